@@ -1,0 +1,1 @@
+//! A view in, card JSON out.

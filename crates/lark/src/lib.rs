@@ -1,0 +1,1 @@
+//! Wire client for Feishu and Lark.

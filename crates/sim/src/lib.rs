@@ -1,0 +1,1 @@
+//! Stand-ins for Feishu and the model.
