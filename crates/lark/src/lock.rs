@@ -1,0 +1,76 @@
+//! One process for each app, because Lark gives each event to one of its connections at random.
+
+use std::{
+    fmt,
+    fs::{self, File, OpenOptions, TryLockError},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids;
+
+/// A lock of the operating system, so it is also released when the process is killed.
+#[derive(Debug)]
+pub struct AppLock {
+    file: File,
+    note: PathBuf,
+}
+
+/// Who has the lock. Both fields are empty in the moment before a new holder has written them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Holder {
+    pub pid: Option<u32>,
+    pub since: Option<SystemTime>,
+}
+
+impl AppLock {
+    pub fn try_acquire(dir: &Path, app_id: &str) -> io::Result<Result<Self, Holder>> {
+        fs::create_dir_all(dir)?;
+        let path = |extension| dir.join(format!("{}.{extension}", ids::escape(app_id)));
+        // The holder's name is in a file of its own, since Windows lets nobody read a locked one.
+        let (file, note) = (private().open(path("lock"))?, path("holder"));
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) => {
+                return Ok(Err(serde_json::from_slice(&fs::read(note).unwrap_or_default()).unwrap_or_default()));
+            }
+        }
+        let holder = serde_json::to_vec(&Holder { pid: Some(std::process::id()), since: Some(SystemTime::now()) })?;
+        // A full disk must not keep the app offline.
+        if let Err(error) = private().truncate(true).open(&note).and_then(|mut note| note.write_all(&holder)) {
+            tracing::warn!(%error, "could not record who holds the app");
+        }
+        Ok(Ok(Self { file, note }))
+    }
+}
+
+impl Drop for AppLock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.note);
+        // Closing is not enough while a child that is being spawned still shares the descriptor.
+        let _ = self.file.unlock();
+    }
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(pid) = self.pid else { return f.write_str("another process") };
+        write!(f, "process {pid}")?;
+        match self.since.and_then(|since| since.elapsed().ok()) {
+            Some(held) => write!(f, " (for {} min)", held.as_secs() / 60),
+            None => Ok(()),
+        }
+    }
+}
+
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}

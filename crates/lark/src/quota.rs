@@ -1,0 +1,37 @@
+//! Keeps calls away from an exhausted monthly quota.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+const PROBE_EVERY: Duration = Duration::from_mins(10);
+
+#[derive(Default)]
+pub(crate) struct Quota {
+    /// Set while the quota is exhausted.
+    next_probe: Mutex<Option<Instant>>,
+}
+
+impl Quota {
+    /// Whether a metered call may go out. While the quota is exhausted, one now and then does, as a probe.
+    pub fn admit(&self) -> bool {
+        let now = Instant::now();
+        match &mut *self.next_probe.lock() {
+            None => true,
+            Some(probe) if now < *probe => false,
+            Some(probe) => {
+                *probe = now + PROBE_EVERY;
+                true
+            }
+        }
+    }
+
+    pub fn set_exhausted(&self, exhausted: bool) {
+        *self.next_probe.lock() = exhausted.then(|| Instant::now() + PROBE_EVERY);
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.next_probe.lock().is_some()
+    }
+}
