@@ -1,0 +1,21 @@
+import { run } from './lib/checkout.js'
+import { runEndToEnd } from './lib/end-to-end.js'
+import { buildDebug, cargo } from './lib/native.js'
+
+/** @type {Record<string, () => unknown>} */
+const stages = {
+  rustfmt: () => cargo(['fmt', '--all', '--check']),
+  oxlint: () => run('oxlint', ['--deny-warnings']),
+  // The type checker needs the addon's generated types.
+  build: buildDebug,
+  tsc: () => run('tsc', []),
+  clippy: () => cargo(['clippy', '--workspace', '--all-targets', '--', '-D', 'warnings']),
+  'Rust tests': () => cargo(['test', '--workspace']),
+  'end-to-end tests': () => runEndToEnd([]),
+}
+
+for (const [name, stage] of Object.entries(stages)) {
+  console.log(`\n== ${name} (at ${Math.round(process.uptime())} s)`)
+  await stage()
+}
+console.log(`\nAll passed in ${Math.round(process.uptime())} s.`)
