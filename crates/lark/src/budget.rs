@@ -184,3 +184,90 @@ impl Budget {
         gates.by_key.entry(key).or_insert_with_key(|key| Arc::new(Gate::new(key.limits()))).clone()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{FutureExt, future::join_all};
+    use tokio::time::{advance, timeout};
+
+    use super::*;
+
+    fn chat(name: &str) -> Key {
+        Key::Chat(name.into())
+    }
+
+    /// When each call got its turn, all having asked at once.
+    async fn turns(budget: &Budget, subjects: impl Iterator<Item = Option<Key>>) -> Vec<Duration> {
+        let start = Instant::now();
+        let turn = |subject: Option<Key>| async move {
+            budget.turn("send", subject.as_ref()).await;
+            start.elapsed()
+        };
+        join_all(subjects.map(turn)).await
+    }
+
+    fn keeps_to(times: &[Duration], calls: usize, period: Duration) -> bool {
+        times.windows(calls + 1).all(|window| window[calls] >= window[0] + period)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_endpoint_keeps_to_both_windows_in_order() {
+        let times = turns(&Budget::new(), (0..2200).map(|_| None)).await;
+        assert!(times.is_sorted());
+        assert_eq!(times[49], Duration::ZERO);
+        assert!(keeps_to(&times, 50, SECOND + JITTER) && keeps_to(&times, 1000, MINUTE + JITTER));
+        assert_eq!(times[2000], (MINUTE + JITTER) * 2);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_busy_subject_delays_nobody_else() {
+        let subjects = (0..30).map(|_| chat("busy")).chain((0..30).map(|_| Key::Card("card".into())));
+        let times = turns(&Budget::new(), subjects.chain([chat("quiet")]).map(Some)).await;
+        assert!(keeps_to(&times[..30], 5, SECOND + JITTER) && keeps_to(&times[30..60], 10, SECOND + JITTER));
+        assert_eq!([times[4], times[39], times[60]], [Duration::ZERO; 3]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_answered_late_counts_from_its_answer() {
+        let budget = Budget::new();
+        let slow = budget.turn("send", Some(&chat("a"))).await;
+        advance(Duration::from_millis(600)).await;
+        slow.answered();
+        assert_eq!(turns(&budget, (0..5).map(|_| Some(chat("a")))).await[4], SECOND);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pause_holds_one_endpoint_and_a_dropped_waiter_holds_nothing() {
+        let budget = Budget::new();
+        budget.pause("send", SECOND * 7);
+        assert!(budget.turn("react", None).now_or_never().is_some());
+        assert!(timeout(SECOND, budget.turn("send", Some(&chat("a")))).await.is_err());
+        assert_eq!(turns(&budget, (0..5).map(|_| Some(chat("a")))).await, [SECOND * 6; 5]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_person_and_their_direct_chat_share_a_limit() {
+        let (budget, user) = (Budget::new(), Key::User("owner".into()));
+        turns(&budget, (0..3).map(|_| Some(user.clone()))).await;
+        budget.note_direct_chat(&"owner".into(), &"direct".into());
+        let times = turns(&budget, [chat("direct"), user.clone(), user].into_iter().map(Some)).await;
+        assert_eq!(times, [Duration::ZERO, Duration::ZERO, SECOND + JITTER]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn idle_keys_are_freed() {
+        let budget = Budget::new();
+        turns(&budget, (0..40).map(|n| Some(chat(&n.to_string())))).await;
+        advance(MINUTE * 2).await;
+        budget.turn("send", None).await;
+        assert_eq!(budget.gates.lock().by_key.len(), 1);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn progress_gets_fifteen_turns_a_second() {
+        let (budget, start) = (Budget::new(), Instant::now());
+        let times = join_all((0..31).map(|_| budget.progress_turn().map(|()| start.elapsed()))).await;
+        assert!(times.is_sorted());
+        assert_eq!([times[2], times[15], times[30]], [Duration::ZERO, SECOND, SECOND * 2]);
+    }
+}

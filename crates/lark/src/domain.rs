@@ -72,3 +72,28 @@ impl fmt::Display for Domain {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_brands_and_base_urls_however_they_are_typed() {
+        for (text, shown) in [
+            (" Feishu ", "feishu"),
+            ("LARK/", "lark"),
+            ("https://Open.LarkSuite.com/", "lark"),
+            ("HTTP://LocalHost:8080/", "http://localhost:8080"),
+            ("https://example.com/Lark//", "https://example.com/Lark"),
+        ] {
+            assert_eq!(text.parse::<Domain>().unwrap().to_string(), shown);
+        }
+    }
+
+    #[test]
+    fn refuses_anything_else() {
+        for text in ["", "slack", "localhost:80", "ftp://example.com", "https://a:b@example.com", "http://a/?b"] {
+            assert_eq!(text.parse::<Domain>(), Err(InvalidDomain), "{text}");
+        }
+    }
+}

@@ -72,13 +72,12 @@ impl Error {
     /// Names the root cause and leaves out the URL, which for the socket is a secret.
     pub(crate) fn network(step: &'static str, error: reqwest::Error) -> Self {
         let error = error.without_url();
-        let mut cause: &dyn std::error::Error = &error;
-        let mut through_proxy = false;
-        while let Some(source) = cause.source() {
-            through_proxy |= cause.to_string().starts_with("tunnel error");
-            cause = source;
-        }
-        Self::transient(step, if through_proxy { format!("proxy: {cause}") } else { cause.to_string() })
+        let causes: Vec<_> = std::iter::successors(Some::<&dyn std::error::Error>(&error), |cause| cause.source())
+            .map(ToString::to_string)
+            .collect();
+        // "Connection refused" alone would send people to look at Lark when their proxy is down.
+        let origin = if causes.iter().any(|cause| cause.starts_with("tunnel error")) { "proxy: " } else { "" };
+        Self::transient(step, format!("{origin}{}", causes.last().map_or("", String::as_str)))
     }
 
     pub(crate) fn refusal(step: &'static str, status: u16, code: Option<i64>, message: &str) -> Self {
@@ -173,4 +172,47 @@ fn by_plain_code(code: i64, message: &str) -> Option<ErrorKind> {
         234037 | 234038 | 234043 => ErrorKind::DownloadRefused,
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ErrorKind::*, *};
+
+    #[test]
+    fn the_inner_code_decides_when_one_is_wrapped() {
+        for (code, message, kind) in [
+            (230_099, "ext=ErrCode: 11310; ErrMsg: card table number over limit;", TooManyTables),
+            (230_099, "ext=ErrCode: 11310; ErrMsg: element exceeds the limit;", TooLarge),
+            (230_099, "ext=ErrCode: 11310; ErrMsg: card action is lock", ClickInProgress),
+            (230_099, "ext=ErrCode: 11310; ErrMsg: something new", CardRefused),
+            (230_099, "ErrCode: 200570; ErrMsg: invalid image key", BadReference),
+            (230_099, "ErrCode: 100290", BadReference),
+            (230_099, "ErrCode: 11312", Audit),
+            (230_099, "ErrCode: 200800", CardRefused),
+            (230_099, "ErrCode: 200621; element 1 of block_200860", CardRefused),
+            (300_315, "failed to add, code: 300305", TooLarge),
+            (300_313, "no such element", ElementFailed),
+            (230_001, "bad field 200860", BadRequest),
+        ] {
+            assert_eq!(Error::refusal("act", 400, Some(code), message).kind, kind, "{message}");
+        }
+    }
+
+    #[test]
+    fn the_status_decides_only_when_the_code_says_nothing() {
+        for (status, code, kind) in [
+            (429, Some(99_991_403), QuotaExhausted),
+            (400, Some(230_020), RateLimited(BRIEF_PAUSE)),
+            (500, Some(230_002), ChatGone),
+            (429, None, RateLimited(BRIEF_PAUSE)),
+            (503, Some(7), Transient),
+            (200, Some(7), BadRequest),
+            (404, None, BadRequest),
+            (413, None, TooLarge),
+            (407, None, Transient),
+            (200, None, Transient),
+        ] {
+            assert_eq!(Error::refusal("act", status, code, "").kind, kind, "{status} {code:?}");
+        }
+    }
 }

@@ -152,3 +152,78 @@ fn click(event: &Value) -> Click {
         form: action["form_value"].as_object().cloned().unwrap_or_default(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn event(kind: &str, body: &Value) -> Event {
+        Event::from_wire(&json!({ "header": { "event_type": kind, "event_id": "e1" }, "event": body }))
+    }
+
+    #[test]
+    fn reads_a_message_with_null_empty_and_unknown_fields() {
+        let body = json!({
+            "sender": { "sender_id": { "open_id": "ou_other", "user_id": null }, "sender_type": "bot" },
+            "message": {
+                "message_id": "om_1", "chat_id": "oc_1", "chat_type": "p2p", "create_time": "1234", "novel": [1],
+                "thread_id": "", "root_id": null, "parent_id": "om_0", "message_type": "text", "content": "{}",
+                "mentions": [{ "key": "@_user_1", "id": { "open_id": "ou_bot" }, "name": null }],
+            },
+        });
+        let expected = Message {
+            id: "om_1".into(),
+            chat: "oc_1".into(),
+            direct: true,
+            parent: Some("om_0".into()),
+            sender: "ou_other".into(),
+            from_bot: true,
+            created_ms: 1234,
+            kind: "text".into(),
+            content: "{}".into(),
+            mentions: vec![Mention { key: "@_user_1".into(), id: "ou_bot".into(), name: String::new() }],
+            ..Message::default()
+        };
+        assert_eq!(event("im.message.receive_v1", &body), Event::Message(expected));
+        assert_eq!(event("im.message.receive_v1", &json!({ "message": 3 })), Event::Other);
+    }
+
+    #[test]
+    fn reads_a_form_that_has_no_value() {
+        let body = json!({
+            "operator": { "open_id": "ou_owner" },
+            "context": { "open_message_id": "om_1", "open_chat_id": "oc_1" },
+            "action": { "name": "submit", "form_value": { "pick": ["a", "b"] } },
+        });
+        let expected = Click {
+            operator: "ou_owner".into(),
+            message: "om_1".into(),
+            chat: "oc_1".into(),
+            name: Some("submit".into()),
+            form: Map::from_iter([("pick".into(), json!(["a", "b"]))]),
+            ..Click::default()
+        };
+        assert_eq!(event("card.action.trigger", &body), Event::Click(expected));
+    }
+
+    #[test]
+    fn reads_the_other_events() {
+        let operator = json!({ "open_id": "ou_owner" });
+        let body = json!({
+            "chat_id": "oc_1", "message_id": "om_1", "name": "Team", "event_key": "new",
+            "operator_id": operator, "operator": { "operator_id": operator },
+        });
+        let (chat, by) = (|| ChatId::from("oc_1"), || OpenId::from("ou_owner"));
+        for (kind, expected) in [
+            ("im.message.recalled_v1", Event::Recalled { message: "om_1".into(), chat: chat() }),
+            ("im.chat.member.bot.added_v1", Event::BotAdded { chat: chat(), by: by(), name: "Team".into() }),
+            ("im.chat.member.bot.deleted_v1", Event::BotRemoved { chat: chat() }),
+            ("application.bot.menu_v6", Event::Menu { event_id: "e1".into(), by: by(), key: "new".into() }),
+            ("im.message.reaction.created_v1", Event::Other),
+        ] {
+            assert_eq!(event(kind, &body), expected);
+        }
+    }
+}

@@ -74,3 +74,21 @@ fn private() -> OpenOptions {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_holder_for_each_app_until_it_lets_go() {
+        let dir = tempfile::tempdir().unwrap();
+        let acquire = |app_id| AppLock::try_acquire(&dir.path().join("locks"), app_id).unwrap();
+        let held = acquire("cli_a").unwrap();
+        let holder = acquire("cli_a").unwrap_err();
+        assert!(holder.to_string().starts_with(&format!("process {} ", std::process::id())), "{holder}");
+        assert!(acquire("../cli_a").is_ok());
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1, "an id is never a path");
+        drop(held);
+        assert!(acquire("cli_a").is_ok());
+    }
+}

@@ -35,3 +35,22 @@ impl Quota {
         self.next_probe.lock().is_some()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn lets_one_probe_through_every_ten_minutes() {
+        let quota = Quota::default();
+        quota.set_exhausted(true);
+        let mut probes = Vec::new();
+        for minute in 0..35 {
+            probes.extend((0..3).filter(|_| quota.admit()).map(|_| minute));
+            tokio::time::advance(Duration::from_mins(1)).await;
+        }
+        assert_eq!(probes, [10, 20, 30]);
+        quota.set_exhausted(false);
+        assert!(quota.admit() && !quota.is_exhausted());
+    }
+}

@@ -3,6 +3,8 @@
 mod card;
 mod names;
 mod post;
+#[cfg(test)]
+mod tests;
 
 use serde_json::Value;
 

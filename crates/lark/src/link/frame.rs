@@ -70,3 +70,15 @@ impl Frame {
         Self { payload: Some(payload.to_string().into_bytes()), ..self }.with("biz_rt", took.as_millis().to_string())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use prost::Message;
+
+    use super::*;
+
+    #[test]
+    fn a_ping_writes_its_zero_fields_as_the_official_sdk_does() {
+        assert_eq!(Frame::ping(7).encode_to_vec(), b"\x08\x00\x10\x00\x18\x07\x20\x00\x2a\x0c\x0a\x04type\x12\x04ping");
+    }
+}

@@ -145,3 +145,17 @@ impl Client {
 async fn handle((handler, receipt): (impl Future<Output = Ack>, Receipt)) {
     receipt.ack(&AssertUnwindSafe(handler).catch_unwind().await.unwrap_or(Ack::Retry));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_timing_keeps_its_promises() {
+        let timing = LinkTiming::default();
+        let wait = |failures| timing.retry_after(ErrorKind::Transient, failures).unwrap();
+        assert!(wait(0) < Duration::from_millis(200));
+        assert!((timing.longest_retry / 2..=timing.longest_retry).contains(&wait(u32::MAX)));
+        assert!(timing.ping_every + timing.pong_within + wait(0) < Duration::from_secs(25));
+    }
+}

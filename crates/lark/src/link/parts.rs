@@ -60,3 +60,60 @@ impl Parts {
         Ok(None)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn part(id: usize, seq: usize, sum: usize, bytes: &[u8]) -> Frame {
+        Frame { payload: Some(bytes.to_vec()), ..Frame::default() }
+            .with("message_id", id.to_string())
+            .with("seq", seq.to_string())
+            .with("sum", sum.to_string())
+    }
+
+    #[test]
+    fn interleaved_events_come_out_whole_and_once_in_any_order() {
+        for seed in 0..300 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut sent, mut frames) = (Vec::new(), Vec::new());
+            for id in 0..random.usize(1..8) {
+                let event: Vec<u8> = (0..random.usize(1..200)).map(|_| random.u8(..)).collect();
+                let pieces: Vec<_> = event.chunks(random.usize(1..100)).collect();
+                frames.extend(pieces.iter().enumerate().map(|(seq, piece)| part(id, seq, pieces.len(), piece)));
+                sent.push(event);
+            }
+            random.shuffle(&mut frames);
+            let mut parts = Parts::default();
+            let mut received: Vec<_> = frames.iter_mut().filter_map(|frame| parts.add(frame).unwrap()).collect();
+            received.sort();
+            sent.sort();
+            assert_eq!(received, sent, "seed {seed}");
+            assert!(parts.0.is_empty());
+        }
+    }
+
+    #[test]
+    fn what_is_kept_is_bounded() {
+        let mut parts = Parts::default();
+        assert_eq!(parts.add(&mut part(0, 2, 2, b"x")), Err(Refused::Numbering));
+        assert_eq!(parts.add(&mut part(0, 0, usize::MAX, b"x")), Err(Refused::Numbering));
+        assert_eq!(parts.add(&mut part(0, 0, 3, &vec![0; MAX_EVENT_BYTES])), Ok(None));
+        assert_eq!(parts.add(&mut part(0, 1, 3, b"x")), Err(Refused::TooLarge));
+        assert!(parts.0.is_empty());
+        for id in 0..100 {
+            assert_eq!(parts.add(&mut part(id, 0, 2, b"x")), Ok(None));
+        }
+        assert_eq!(parts.0.len(), MAX_UNFINISHED);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_repeated_part_replaces_and_a_stale_one_is_forgotten() {
+        let mut parts = Parts::default();
+        assert_eq!(parts.add(&mut part(0, 1, 2, b"stale")), Ok(None));
+        tokio::time::advance(PATIENCE).await;
+        assert_eq!(parts.add(&mut part(0, 0, 2, b"a")), Ok(None));
+        assert_eq!(parts.add(&mut part(0, 0, 2, b"a")), Ok(None));
+        assert_eq!(parts.add(&mut part(0, 1, 2, b"b")), Ok(Some(b"ab".to_vec())));
+    }
+}
