@@ -87,7 +87,7 @@ export async function createDsh(options = {}) {
     kill: () => current().stop('SIGKILL'),
     /** Stops dsh if it runs, and starts it. @param {NodeJS.ProcessEnv} [env] */
     async restart(env) {
-      await dsh.stop()
+      await runs.at(-1)?.stop('SIGTERM')
       await dsh.start(env)
     },
 

@@ -1,0 +1,1 @@
+export const ROUND_TRIP_MS = 40
