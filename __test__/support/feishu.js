@@ -6,9 +6,12 @@ import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 
-const BINARY = fileURLToPath(new URL(`../../target/debug/sim${process.platform === 'win32' ? '.exe' : ''}`, import.meta.url))
+const EXTENSION = process.platform === 'win32' ? '.exe' : ''
+const BINARY = fileURLToPath(new URL(`../../target/debug/sim${EXTENSION}`, import.meta.url))
 /** A burst of changes is looked at once. */
 const SETTLE_MS = 10
+/** A condition may also depend on things outside the simulator, such as a file. */
+const QUIET_MS = 200
 
 async function launch(binary, port) {
   const child = spawn(binary, [String(port)], { stdio: ['pipe', 'pipe', 'inherit'] })
@@ -52,9 +55,9 @@ function describe({ from, type, text, card, recalled, reactions }) {
 export async function startFeishu({ binary = BINARY, port = 0, ...config } = {}) {
   const { url, close } = await launch(binary, port)
 
-  async function control(operation, input = {}, signal) {
+  async function control(operation, input = {}) {
     const headers = { 'content-type': 'application/json' }
-    const response = await fetch(`${url}/sim/${operation}`, { method: 'POST', headers, body: JSON.stringify(input), signal })
+    const response = await fetch(`${url}/sim/${operation}`, { method: 'POST', headers, body: JSON.stringify(input) })
     if (!response.ok) throw new Error(`simulator, ${operation}: ${await response.text()}`)
     return response.json()
   }
@@ -80,7 +83,8 @@ export async function startFeishu({ binary = BINARY, port = 0, ...config } = {})
     for (const [offset, call] of (await control('calls', { since })).entries()) log[since + offset] = call
     // A card is made, and may be written to, before it is sent to a chat.
     const cards = new Set(chat ? (await messages(chat)).flatMap((message) => message.card?.id ?? []) : [])
-    return log.filter((call) => call.endpoint.startsWith(endpoint) && (!chat || call.chat === chat || cards.has(call.card)))
+    const inChat = (call) => !chat || call.chat === chat || cards.has(call.card)
+    return log.filter((call) => call.endpoint.startsWith(endpoint) && inChat(call))
   }
 
   async function dump(chat) {
@@ -94,12 +98,10 @@ export async function startFeishu({ binary = BINARY, port = 0, ...config } = {})
   }
 
   async function until(look, { timeout = 30_000, chat } = {}) {
-    const deadline = AbortSignal.timeout(timeout)
+    const deadline = Date.now() + timeout
     let since = 0
-    while (!deadline.aborted) {
-      since = await control('changed', { since }, deadline).catch((error) => {
-        if (!deadline.aborted) throw error
-      })
+    while (Date.now() < deadline) {
+      since = await control('changed', { since, waitMs: QUIET_MS })
       const found = await look()
       if (found) return found
       await sleep(SETTLE_MS)
@@ -115,7 +117,8 @@ export async function startFeishu({ binary = BINARY, port = 0, ...config } = {})
   }
 
   async function say(message, options) {
-    const { ack, ...input } = encodeMessage({ ...(typeof message === 'string' ? { text: message } : message), ...options })
+    const given = typeof message === 'string' ? { text: message } : message
+    const { ack, ...input } = encodeMessage({ ...given, ...options })
     const said = await control('say', { ...input, replyTo: input.replyTo && idOf(input.replyTo) })
     return ack ? { ...said, ack: await acked(said.delivery) } : said
   }

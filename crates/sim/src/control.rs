@@ -16,8 +16,6 @@ use crate::{
     world::{Feishu, OWNER, Resource, World},
 };
 
-const LONG_POLL: Duration = Duration::from_secs(20);
-
 type Answer = Result<Value, Box<dyn Error + Send + Sync>>;
 
 pub fn router() -> Router<Arc<Feishu>> {
@@ -64,7 +62,8 @@ async fn operate(hub: &Feishu, operation: &str, input: Value) -> Answer {
         }
         "changed" => {
             let newer = hub.until(|hub| hub.read(|world| (world.version > since).then_some(world.version)));
-            json!(tokio::time::timeout(LONG_POLL, newer).await.unwrap_or(since))
+            let patience = Duration::from_millis(input["waitMs"].as_u64().unwrap_or(20_000));
+            json!(tokio::time::timeout(patience, newer).await.unwrap_or(since))
         }
         _ => {
             match operation {

@@ -29,14 +29,12 @@ pub use rest::Call;
 pub use socket::{Attempt, Delivery};
 pub use user::{Attachment, Click, Clicked, NewChat, Said, Say};
 pub use view::{MessageView, Status};
-pub use world::{APP_ID, APP_SECRET, BOT, Chat, ChatKind, MEMBER, OWNER, Reaction, STRANGER};
+pub use world::{APP_ID, APP_SECRET, BOT, Chat, ChatKind, Feishu, MEMBER, OWNER, Reaction, STRANGER};
 
 /// A running simulator. Dropping it closes its port and its sockets.
 pub struct Sim {
     hub: Arc<Feishu>,
 }
-
-pub use world::Feishu;
 
 impl Sim {
     /// Listens on 127.0.0.1. Port 0 takes a free one.

@@ -70,6 +70,7 @@ pub struct Chat {
 pub struct Reaction {
     pub id: String,
     pub emoji: String,
+    pub glyph: &'static str,
     pub at: f64,
 }
 

@@ -210,7 +210,7 @@ impl Markdown {
                         Event::End(TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::List(_) | TagEnd::Table) => "\n\n",
                         Event::End(TagEnd::TableCell) => "\t",
                         Event::End(TagEnd::Item | TagEnd::TableRow | TagEnd::TableHead) => "\n",
-                        Event::Start(Tag::List(_) | Tag::CodeBlock(_)) if gap.is_empty() && !text.is_empty() => "\n",
+                        Event::Start(Tag::List(_) | Tag::CodeBlock(_)) if gap.is_empty() => "\n",
                         _ => gap,
                     };
                     ""
@@ -218,7 +218,8 @@ impl Markdown {
                 _ => "",
             };
             if !shown.is_empty() {
-                text.push_str(std::mem::take(&mut gap));
+                text.push_str(if text.is_empty() { "" } else { gap });
+                gap = "";
                 text.push_str(shown);
             }
         }

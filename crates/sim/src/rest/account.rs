@@ -16,8 +16,8 @@ pub fn token(world: &mut World, request: &Request) -> Outcome<Reply> {
     // The same token is handed out until its last quarter: 30 minutes of two hours.
     let current = world.tokens.last().filter(|(_, expiry)| expiry - now >= life / 4.0).cloned();
     let (token, expiry) = current.unwrap_or_else(|| world.tokens.push_mut((new_id("t-"), now + life)).clone());
-    let expire = std::time::Duration::from_secs_f64(((expiry - now) / 1000.0).round()).as_secs();
-    Ok(Reply::Flat(json!({ "code": 0, "msg": "ok", "tenant_access_token": token, "expire": expire })))
+    let seconds = std::time::Duration::from_secs_f64(((expiry - now) / 1000.0).round()).as_secs();
+    Ok(Reply::Flat(json!({ "code": 0, "msg": "ok", "tenant_access_token": token, "expire": seconds })))
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "the signature of every handler")]

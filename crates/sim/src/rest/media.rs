@@ -26,8 +26,8 @@ pub fn upload_image(world: &mut World, request: &Request) -> Outcome<Reply> {
     ensure(request.optional("image_type") == "message", 234_001, INVALID)?;
     let bytes = upload(request, "image", 10 * MB)?;
     let size = imagesize::blob_size(&bytes).map_err(|_| Refusal::new(234_011, "Can't recognize the image format."))?;
-    let side = if matches!(imagesize::image_type(&bytes), Ok(ImageType::Gif)) { 2000 } else { 12_000 };
-    ensure(size.width.max(size.height) <= side, 234_039, "The image resolution exceeds the limit.")?;
+    let limit = if matches!(imagesize::image_type(&bytes), Ok(ImageType::Gif)) { 2000 } else { 12_000 };
+    ensure(size.width.max(size.height) <= limit, 234_039, "The image resolution exceeds the limit.")?;
     let key = new_id("img_v3_");
     world.resources.insert(key.clone(), Resource { bytes, name: String::new(), kind: "image".into(), uploaded: true });
     Ok(Reply::Data(json!({ "image_key": key })))

@@ -70,7 +70,7 @@ impl Request {
     async fn read_parts(&mut self, mut parts: Multipart) -> Option<()> {
         while let Some(part) = parts.next_field().await.ok()? {
             let name = part.name()?.to_owned();
-            if part.file_name().is_some() {
+            if matches!(name.as_str(), "image" | "file") {
                 let bytes = part.bytes().await.ok()?;
                 self.bytes += bytes.len();
                 self.file = Some((name, bytes));

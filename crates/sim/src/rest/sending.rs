@@ -51,7 +51,7 @@ fn deliver(world: &mut World, request: &Request, chat: String, parent: Option<St
     let content = request.embedded("content", 230_001)?;
     let id = new_id("om_");
     let card = if kind == "interactive" {
-        Some(attach_card(world, content, &id).map_err(Refusal::in_message)?)
+        Some(attach_card(world, &content, &id).map_err(Refusal::in_message)?)
     } else {
         check_content(world, kind, &content)?;
         None
@@ -76,7 +76,7 @@ fn deliver(world: &mut World, request: &Request, chat: String, parent: Option<St
 }
 
 /// Ties a card entity, or a card given inline, to its message. An inline card goes by the message's id.
-fn attach_card(world: &mut World, content: Value, message: &str) -> Outcome<String> {
+fn attach_card(world: &mut World, content: &Value, message: &str) -> Outcome<String> {
     let id = if content["type"] == "card" {
         content["data"]["card_id"].as_str().unwrap_or_default()
     } else {
@@ -144,10 +144,10 @@ pub fn recall(world: &mut World, request: &Request) -> Outcome<Reply> {
 
 pub fn react(world: &mut World, request: &Request) -> Outcome<Reply> {
     let emoji = request.fields["reaction_type"]["emoji_type"].as_str().unwrap_or_default();
-    ensure(markdown::emoji(emoji).is_some(), 231_001, "reaction type is invalid.")?;
+    let glyph = markdown::emoji(emoji).ok_or_else(|| Refusal::new(231_001, "reaction type is invalid."))?;
     let reactions = &mut target(world, request, 231_003)?.reactions;
     let earlier = reactions.iter().find(|reaction| reaction.emoji == emoji).cloned();
-    let fresh = Reaction { id: new_id(""), emoji: emoji.into(), at: now() };
+    let fresh = Reaction { id: new_id(""), emoji: emoji.into(), glyph, at: now() };
     let reaction = earlier.unwrap_or_else(|| reactions.push_mut(fresh).clone());
     Ok(echo(world, request, "im.message.reaction.created_v1", &reaction))
 }
