@@ -65,10 +65,25 @@ test('a half-open socket gets nothing, and the next connection gets the event', 
   assert.deepEqual(seen, ['second'])
 })
 
+test('an outage cuts sockets and calls until it ends', async (t) => {
+  const { feishu, listen, send } = await start(t)
+  await listen({})
+  await feishu.outage(true)
+  assert.equal((await feishu.status()).connections, 0)
+  await assert.rejects(send('text', { text: 'lost' }))
+  await feishu.outage(false)
+  await send('text', { text: 'back' })
+  assert.deepEqual(
+    (await feishu.messages('oc_owner')).map(({ text }) => text),
+    ['back'],
+  )
+})
+
 test('a click locks the card, and its answer shows a toast and replaces the card', async (t) => {
   const { feishu, client, listen, send } = await start(t)
   const submit = { tag: 'button', name: 'go', text: plain('Run'), form_action_type: 'submit', value: { op: 'run' } }
-  const id = await send('interactive', card({ tag: 'form', name: 'f', elements: [{ tag: 'input', name: 'why' }, submit] }))
+  const form = { tag: 'form', name: 'f', elements: [{ tag: 'input', name: 'why' }, submit] }
+  const id = await send('interactive', card(form))
   let early
   await listen({
     'card.action.trigger': async ({ operator, action }) => {

@@ -88,7 +88,8 @@ async function say(message) {
 
 /** @param {string} typed */
 function sayText(typed) {
-  return say({ text: Object.entries(users).reduce((text, [id, name]) => text.replaceAll(`@${name}`, `<@${id}>`), typed) })
+  const text = Object.entries(users).reduce((text, [id, name]) => text.replaceAll(`@${name}`, `<@${id}>`), typed)
+  return say({ text })
 }
 
 /** @param {File} file */
@@ -115,7 +116,8 @@ async function press(node, details) {
 function formValues(form) {
   const data = new FormData(form)
   const isList = (/** @type {string} */ name) => form.querySelector(`[type=checkbox][name="${CSS.escape(name)}"]`)
-  return Object.fromEntries(Array.from(data.keys(), (name) => [name, isList(name) ? data.getAll(name) : data.get(name)]))
+  const entries = Array.from(data.keys(), (name) => [name, isList(name) ? data.getAll(name) : data.get(name)])
+  return Object.fromEntries(entries)
 }
 
 function wireMessages() {
@@ -128,7 +130,8 @@ function wireMessages() {
   })
   list.addEventListener('submit', async (event) => {
     event.preventDefault()
-    if (event.submitter) await press(event.submitter, { form: formValues(/** @type {HTMLFormElement} */ (event.target)) })
+    const form = formValues(/** @type {HTMLFormElement} */ (event.target))
+    if (event.submitter) await press(event.submitter, { form })
   })
   list.addEventListener('change', async (event) => {
     const field = /** @type {HTMLInputElement} */ (event.target)
@@ -139,7 +142,8 @@ function wireMessages() {
 function wirePickers() {
   const order = ['ou_owner', 'ou_member', 'ou_stranger']
   const people = [...new Set([...order, ...Object.keys(users)])].filter((id) => id !== BOT)
-  const rank = (/** @type {Chat} */ { user, kind }) => (user ? people.indexOf(user) : people.length + Number(kind === 'topic'))
+  const rank = (/** @type {Chat} */ { user, kind }) =>
+    user ? people.indexOf(user) : people.length + Number(kind === 'topic')
   for (const { id, kind, name } of chats.toSorted((a, b) => rank(a) - rank(b))) {
     byId('chat').append(h('option', { value: id, selected: id === chat.id }, `${texts[kind]} · ${name}`))
   }

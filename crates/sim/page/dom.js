@@ -35,7 +35,9 @@ export function morph(shown, wanted) {
     wanted.toggleAttribute('open', shown.open)
   }
   for (const name of shown.getAttributeNames()) if (!wanted.hasAttribute(name)) shown.removeAttribute(name)
-  for (const { name, value } of wanted.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value)
+  for (const { name, value } of wanted.attributes) {
+    if (shown.getAttribute(name) !== value) shown.setAttribute(name, value)
+  }
 
   const spare = Map.groupBy(shown.childNodes, identity)
   const children = Array.from(wanted.childNodes, (child) => ({ child, kept: spare.get(identity(child))?.shift() }))

@@ -35,7 +35,9 @@ fn pattern(source: &str) -> Regex {
 
 static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"</?[A-Za-z][A-Za-z0-9_-]*(?:\s[^<>]*)?/?>|:[A-Z][A-Za-z]+:|&(?:copy|reg|amp|lt|gt|quot|para|sect|times|not|deg)",
+        r"(?x) </?[A-Za-z][A-Za-z0-9_-]*(?:\s[^<>]*)?/?>
+            | :[A-Z][A-Za-z]+:
+            | &(?:copy|reg|amp|lt|gt|quot|para|sect|times|not|deg)",
     )
 });
 static ATTRIBUTE: LazyLock<Regex> =

@@ -26,7 +26,8 @@ pub fn of_tag(tag: &str) -> Option<&'static str> {
         }
         "interactive_container" => {
             "!elements behaviors width height background_style has_border border_color corner_radius direction padding \
-             vertical_spacing horizontal_spacing vertical_align horizontal_align disabled disabled_tips hover_tips confirm"
+             vertical_spacing horizontal_spacing vertical_align horizontal_align disabled disabled_tips \
+             hover_tips confirm"
         }
         "form" => {
             "!name !elements direction padding vertical_spacing horizontal_spacing vertical_align horizontal_align"

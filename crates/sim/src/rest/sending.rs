@@ -163,7 +163,8 @@ pub fn unreact(world: &mut World, request: &Request) -> Outcome<Reply> {
 fn echo(world: &mut World, request: &Request, event: &str, reaction: &Reaction) -> Reply {
     let (kind, time) = (json!({ "emoji_type": reaction.emoji }), stamp(now()));
     let body = json!({
-        "message_id": request.ids[0], "reaction_type": kind, "operator_type": "app", "app_id": APP_ID, "action_time": time,
+        "message_id": request.ids[0], "reaction_type": kind,
+        "operator_type": "app", "app_id": APP_ID, "action_time": time,
     });
     world.publish(event, "im:message:readonly", &body);
     let operator = json!({ "operator_id": APP_ID, "operator_type": "app" });

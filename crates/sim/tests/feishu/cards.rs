@@ -112,7 +112,7 @@ async fn a_failed_batch_keeps_its_earlier_actions() {
     let id = app.streaming_card().await;
     let added = json!([{ "tag": "markdown", "content": "added" }]);
     let actions = json!([
-        { "action": "add_elements", "params": { "type": "insert_after", "target_element_id": "text", "elements": added } },
+        { "action": "add_elements", "params": { "type": "append", "elements": added } },
         { "action": "delete_elements", "params": { "element_ids": ["absent"] } },
     ]);
     let body = json!({ "actions": actions.to_string(), "sequence": 2 });

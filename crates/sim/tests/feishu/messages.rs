@@ -9,14 +9,18 @@ fn hello(uuid: &str) -> Value {
 }
 
 #[tokio::test]
-async fn a_chat_takes_five_sends_a_second() {
+async fn rates_are_limited_by_chat_card_and_endpoint() {
     let app = App::start(|config| config.rate_limits = true).await;
-    while app.sim.calls(0).iter().all(|call| call.code != Some(230_020)) {
-        join_all((0..10).map(|_| app.call(SEND, hello("")))).await;
+    // Calls count against a rate whether or not they then succeed.
+    let cases = [(SEND, 5, 230_020), ("PUT cardkit/v1/cards/7", 10, 99_991_400), ("GET bot/v3/info", 50, 99_991_400)];
+    for (line, rate, code) in cases {
+        let start = app.sim.calls(0).len();
+        join_all((0..rate * 2).map(|_| app.call(line, hello("")))).await;
+        let calls = app.sim.calls(start);
+        let admitted: Vec<f64> = calls.iter().filter(|call| call.code != Some(code)).map(|call| call.at).collect();
+        assert!(admitted.len() >= rate, "{line}");
+        assert!(admitted.windows(rate + 1).all(|run| run[rate] - run[0] >= 1000.0), "{line}");
     }
-    let accepted: Vec<f64> = app.sim.calls(1).iter().filter(|call| call.code == Some(0)).map(|call| call.at).collect();
-    assert!(accepted.len() >= 5);
-    assert!(accepted.windows(6).all(|six| six[5] - six[0] >= 1000.0));
 }
 
 #[tokio::test]
