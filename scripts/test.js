@@ -6,11 +6,11 @@ import { buildDebug, cargo } from './lib/native.js'
 const stages = {
   rustfmt: () => cargo(['fmt', '--all', '--check']),
   oxlint: () => run('oxlint', ['--deny-warnings']),
-  // The type checker needs the addon's generated types.
   build: buildDebug,
-  tsc: () => run('tsc', []),
   clippy: () => cargo(['clippy', '--workspace', '--all-targets', '--', '-D', 'warnings']),
   'Rust tests': () => cargo(['test', '--workspace']),
+  // After the Rust stages, so that the types which are generated from Rust are current.
+  tsc: () => run('tsc', []),
   'end-to-end tests': () => runEndToEnd([]),
 }
 

@@ -82,7 +82,8 @@ fn actions(step: Step, entry: &Entry, gates: &Gates) -> Vec<Action> {
             OrMark::Item(call) => {
                 let id = call.id.unwrap_or_else(|| format!("call_{}_{calls}", entry.number));
                 let arguments = wire_text(call.arguments);
-                let head = json!({"index": calls, "id": id, "type": "function", "function": {"name": call.name, "arguments": ""}});
+                let function = json!({"name": call.name, "arguments": ""});
+                let head = json!({"index": calls, "id": id, "type": "function", "function": function});
                 let tail = json!({"index": calls, "function": {"arguments": arguments}});
                 for (text, part) in [(call.name, head), (arguments, tail)] {
                     actions.push(Action::Delta { kind: DeltaKind::Tool, text, delta: json!({"tool_calls": [part]}) });
