@@ -7,7 +7,8 @@ use crate::{Category, Failure};
 pub fn classify(error: &Error, invalid: Category) -> Failure {
     let name = error.data.as_ref().and_then(|data| data["errorName"].as_str()).unwrap_or_default();
     let category = match (error.code, name) {
-        (ErrorCode::AUTH_REQUIRED, _) => Category::NotLoggedIn,
+        // With no login there are no models, and then no session opens.
+        (ErrorCode::AUTH_REQUIRED, _) | (_, "CatalogNotReady") => Category::NotLoggedIn,
         (ErrorCode::INVALID_PARAMS, _) => invalid,
         (_, "LocationNotFoundError") => Category::BadDirectory,
         (_, "ServerUnavailable") => Category::Crashed,

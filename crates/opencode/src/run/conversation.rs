@@ -151,7 +151,7 @@ impl Conversation {
         }
         if !self.transcript.used_background {
             connection.close(id).await?;
-            return Ok(self.surviving_session());
+            return Ok(Some(self.session_now()));
         }
         // Background work wakes the model when it ends, with nobody watching, and only deleting the session prevents
         // that. A copy keeps the history.
@@ -170,16 +170,16 @@ impl Conversation {
         }
     }
 
-    fn surviving_session(&self) -> Option<Session> {
+    fn session_now(&self) -> Session {
         let spent = self.transcript.session_cost.unwrap_or(self.session.spent);
-        (!self.transcript.used_background).then(|| Session { id: self.session.id.clone(), spent })
+        Session { id: self.session.id.clone(), spent }
     }
 
     pub fn outcome(&self, ending: Ending) -> Outcome {
         Outcome {
             ending,
             text: self.transcript.last_words().into(),
-            session: self.surviving_session(),
+            session: Some(self.session_now()),
             model: Some(self.model.clone()),
             tool_calls: self.transcript.tool_calls,
             usage: self.transcript.usage,
