@@ -1,1 +1,43 @@
 //! Conversations between Lark and dsh.
+//!
+//! ```text
+//! Lark ─▶ intake ─▶ inbox ─▶ routing ─▶ conversation ─▶ host ─▶ dsh
+//! Lark ◀─ delivery ◀─ turn ◀─────────── conversation ◀─ HostEvent
+//! ```
+
+mod access;
+mod app;
+mod audit;
+mod buttons;
+mod clock;
+mod commands;
+mod compose;
+mod connection;
+mod conversation;
+mod core;
+mod decisions;
+mod delegations;
+mod delivery;
+mod doctor;
+mod endings;
+mod files;
+mod health;
+pub mod host;
+mod inbox;
+mod intake;
+mod lanes;
+mod limits;
+mod logging;
+mod names;
+mod plugin;
+mod recovery;
+mod routing;
+mod secrets;
+mod sessions;
+mod settings;
+mod setup;
+mod store;
+mod tasks;
+mod turn;
+
+pub use plugin::{Options, Plugin};

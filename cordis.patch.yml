@@ -1,0 +1,2 @@
+- insert:
+    - { id: lark, name: dsh-lark-rs }

@@ -1,0 +1,94 @@
+//! The services of one Lark app, side by side.
+
+use std::{sync::Arc, time::Duration};
+
+use lark::{AppLock, Bot, Client, Credentials, OpenId};
+use parking_lot::Mutex;
+
+use crate::{
+    access::Access,
+    conversation::{self, Conversation, Conversations},
+    core::Core,
+    decisions,
+    delivery::Delivery,
+    files::{self, Files},
+    inbox::Inbox,
+    intake::Intake,
+    names::Names,
+    routing::{Place, Routing},
+    sessions::Sessions,
+    store::StoreError,
+    tasks::Tasks,
+};
+
+/// dsh allows its plugins five seconds to shut down.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+pub struct Identity {
+    pub credentials: Credentials,
+    pub client: Client,
+    pub bot: Bot,
+    pub owner: Option<OpenId>,
+    pub lock: AppLock,
+}
+
+pub struct App {
+    pub core: Arc<Core>,
+    pub credentials: Credentials,
+    pub client: Client,
+    pub bot: Bot,
+    pub access: Access,
+    pub names: Names,
+    pub files: Files,
+    pub inbox: Inbox,
+    pub intake: Intake,
+    pub routing: Routing,
+    pub sessions: Sessions,
+    pub conversations: Conversations,
+    pub delivery: Delivery,
+    pub tasks: Tasks,
+    lock: Mutex<Option<AppLock>>,
+}
+
+impl App {
+    pub async fn open(core: Arc<Core>, identity: Identity) -> Result<Arc<Self>, StoreError> {
+        let Identity { credentials, client, bot, owner, lock } = identity;
+        let id: Arc<str> = credentials.app_id.as_str().into();
+        let app = Arc::new(Self {
+            access: Access::load(&core, id.clone(), owner).await?,
+            names: Names::new(client.clone()),
+            files: Files::default(),
+            inbox: Inbox::new(core.store.clone(), id.clone()),
+            intake: Intake::default(),
+            routing: Routing::new(client.clone()),
+            sessions: Sessions::load(core.clone(), id.clone()).await?,
+            conversations: Conversations::default(),
+            delivery: Delivery::new(client.clone(), core.store.clone(), core.secrets.clone(), id),
+            tasks: Tasks::new(),
+            lock: Mutex::new(Some(lock)),
+            core,
+            credentials,
+            client,
+            bot,
+        });
+        app.tasks.spawn("release idle conversations", conversation::release_idle(app.clone()));
+        files::start(&app);
+        decisions::recover(&app);
+        Ok(app)
+    }
+
+    pub fn conversation(self: &Arc<Self>, place: &Place) -> Conversation {
+        self.conversations.get(self, place)
+    }
+
+    /// Ends every open card first. What has not arrived by the deadline is on disk for the next start.
+    pub async fn close(self: &Arc<Self>) {
+        self.tasks.close().await;
+        for conversation in self.conversations.all(self) {
+            conversation.suspend();
+        }
+        decisions::suspend(self);
+        self.delivery.close(LAST_WORDS).await;
+        self.lock.lock().take();
+    }
+}

@@ -1,0 +1,95 @@
+//! Card buttons: one table gives dispatch and rights, and every click gets a toast.
+
+use std::{sync::Arc, time::Duration};
+
+use cards::{Button, ButtonStyle, Text, text};
+use futures_util::{FutureExt, future::BoxFuture};
+use lark::Click;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use crate::{
+    access::{self, Caller, Role},
+    app::App,
+    commands,
+    conversation::{self, Conversation},
+    decisions, recovery,
+    routing::Place,
+};
+
+/// Lark shows an error when a click is not answered within three seconds.
+const TOAST_DEADLINE: Duration = Duration::from_secs(2);
+
+const TABLES: &[&[Action]] =
+    &[conversation::BUTTONS, access::BUTTONS, commands::sessions::BUTTONS, decisions::BUTTONS, recovery::BUTTONS];
+
+/// The toast to show: as a success, or as a refusal.
+pub type Pressed = BoxFuture<'static, Result<Text, Text>>;
+
+pub struct Action {
+    pub name: &'static str,
+    pub needs: Role,
+    pub run: fn(Press) -> Pressed,
+}
+
+pub struct Press {
+    pub app: Arc<App>,
+    pub caller: Caller,
+    pub place: Place,
+    pub argument: String,
+    pub click: Click,
+}
+
+impl Press {
+    pub fn conversation(&self) -> Conversation {
+        self.app.conversation(&self.place)
+    }
+
+    /// For an action with nothing to wait for.
+    pub fn now(self, action: impl FnOnce(&Self) -> Result<Text, Text>) -> Pressed {
+        std::future::ready(action(&self)).boxed()
+    }
+}
+
+/// A click names neither its thread nor its kind of chat, so the button carries its place.
+#[derive(Serialize, Deserialize)]
+struct Payload {
+    action: String,
+    place: Option<Place>,
+    argument: String,
+}
+
+/// `place` is `None` on a card that is sent to a person, whose direct chat we may not know.
+pub fn button<'a>(label: Text, action: &str, place: impl Into<Option<&'a Place>>, argument: &str) -> Button {
+    let payload = Payload { action: action.to_owned(), place: place.into().cloned(), argument: argument.to_owned() };
+    Button { label, style: ButtonStyle::Default, value: json!(payload) }
+}
+
+/// Resolves to the click's answer. A slow action goes on after its toast.
+pub async fn press(app: Arc<App>, click: Click) -> Value {
+    let (answer, answered) = oneshot::channel();
+    app.tasks.spawn("button", run(app.clone(), click).map(|toast| answer.send(toast).unwrap_or(())));
+    let (kind, toast) = match tokio::time::timeout(TOAST_DEADLINE, answered).await {
+        Ok(Ok(Ok(done))) => ("success", done),
+        Ok(Ok(Err(refusal))) => ("error", refusal),
+        Ok(Err(_)) => ("error", text!("That didn't work. Try again.", "操作未成功，请重试。")),
+        Err(_) => ("info", text!("Working on it…", "正在处理…")),
+    };
+    let masker = app.core.secrets.masker();
+    let Text { en, zh } = toast.map(|toast| masker.mask(toast).into_owned());
+    json!({ "toast": { "type": kind, "content": en, "i18n": { "en_us": en, "zh_cn": zh } } })
+}
+
+async fn run(app: Arc<App>, click: Click) -> Result<Text, Text> {
+    let unknown = || text!("This button does nothing here.", "此按钮在这里不起作用。");
+    let Payload { action, place, argument } = Payload::deserialize(&click.value).map_err(|_| unknown())?;
+    let action = TABLES.iter().copied().flatten().find(|known| known.name == action).ok_or_else(unknown)?;
+    let place = place.unwrap_or_else(|| Place { chat: click.chat.clone(), thread: None, direct: true });
+    // A forwarded card keeps its buttons.
+    if place.chat != click.chat {
+        return Err(unknown());
+    }
+    let caller = app.access.authorize(&click.operator, &place, action.needs, action.name)?;
+    (action.run)(Press { app, caller, place, argument, click }).await
+}

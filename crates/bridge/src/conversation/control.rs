@@ -1,0 +1,159 @@
+//! What people can do to a conversation's work: stop it, steer it, take a message back, start over.
+
+use std::sync::Arc;
+
+use cards::{Text, text};
+use lark::MessageId;
+
+use super::{Conversation, Request, State, handover::As, receipts::Fate};
+use crate::{
+    access::{Caller, Role},
+    buttons::{Action, Press},
+    host::{
+        EndReason,
+        agents::{Cancel, Release, Withdraw},
+    },
+    routing::Origin,
+    sessions::Record,
+};
+
+pub const BUTTONS: &[Action] = &[
+    Action {
+        name: "stop",
+        needs: Role::Member,
+        run: |press| press.now(|press| press.conversation().stop(&press.caller, Some(&press.argument))),
+    },
+    Action { name: "join", needs: Role::Member, run: |press| press.now(join) },
+    Action { name: "discard", needs: Role::Member, run: |press| press.now(discard) },
+];
+
+fn join(press: &Press) -> Result<Text, Text> {
+    let conversation = press.conversation();
+    let mut state = conversation.state.lock();
+    may_control(&press.caller, &state)?;
+    let request = take_waiting(&mut state, press)?;
+    conversation.hand_over(&mut state, request, As::Steering);
+    Ok(Fate::Joined.describe())
+}
+
+fn discard(press: &Press) -> Result<Text, Text> {
+    let conversation = press.conversation();
+    let request = take_waiting(&mut conversation.state.lock(), press)?;
+    conversation.drop_request(&request, &Fate::Discarded);
+    Ok(Fate::Discarded.describe())
+}
+
+fn take_waiting(state: &mut State, press: &Press) -> Result<Arc<Request>, Text> {
+    let gone = || text!("That message is no longer waiting.", "这条消息已不在队列中。");
+    let position = state.waiting.iter().position(|request| *request.message.id == press.argument).ok_or_else(gone)?;
+    if !press.caller.controls(std::slice::from_ref(&state.waiting[position].message.sender)) {
+        return Err(not_yours());
+    }
+    state.waiting.remove(position).ok_or_else(gone)
+}
+
+fn not_yours() -> Text {
+    text!("That is someone else's work. Ask them or an admin.", "这是别人的任务，请联系本人或管理员。")
+}
+
+/// Whether the caller may interfere with what dsh is doing here now.
+fn may_control(caller: &Caller, state: &State) -> Result<(), Text> {
+    let current = if state.running.is_some() { state.running_turn() } else { state.turns().next() };
+    let speakers = current.map_or(&[][..], |turn| &turn.speakers);
+    if !state.is_busy() || caller.controls(speakers) { Ok(()) } else { Err(not_yours()) }
+}
+
+impl Conversation {
+    /// Stops the current turn, or the one with the given id. Waiting messages keep their place.
+    pub fn stop(&self, caller: &Caller, turn: Option<&str>) -> Result<Text, Text> {
+        let state = self.state.lock();
+        let is_meant = |id: Option<&str>| turn.is_none() || turn == id;
+        let handed = state
+            .handed
+            .iter()
+            .find_map(|handed| Some((handed, handed.turn.as_ref().filter(|turn| is_meant(Some(turn.id())))?)));
+        if state.running.is_some() && is_meant(state.running_turn().map(crate::turn::Turn::id)) {
+            may_control(caller, &state)?;
+            self.cancel_running(&state);
+        } else if let Some((handed, turn)) = handed {
+            if !caller.controls(&turn.speakers) {
+                return Err(not_yours());
+            }
+            handed.stopped.cancel();
+            self.tell_host(|session| Withdraw { session, message: handed.request.message.id.to_string() });
+        } else if turn.is_some() {
+            return Ok(text!("That turn has already ended.", "这一轮已经结束。"));
+        } else {
+            return Ok(text!("Nothing is running.", "当前没有正在进行的任务。"));
+        }
+        Ok(match state.waiting.len() {
+            0 => text!("Stopped.", "已停止。"),
+            1 => text!("Stopped. The queued message runs next.", "已停止。接下来执行排队中的消息。"),
+            count => {
+                text!("Stopped. The {count} queued messages run next.", "已停止。接下来执行排队中的 {count} 条消息。")
+            }
+        })
+    }
+
+    pub(super) fn cancel_running(&self, state: &State) {
+        state.running_turn().inspect(|turn| turn.show_stopping());
+        self.tell_host(|session| Cancel { session });
+    }
+
+    /// Adds a message to the running turn, or runs it as its own if there is none.
+    pub fn steer(&self, caller: &Caller, request: Request) -> Result<(), Text> {
+        let mut state = self.state.lock();
+        may_control(caller, &state)?;
+        let how = if state.is_busy() { As::Steering } else { As::Turn };
+        if how == As::Steering {
+            self.app.delivery.acknowledge(&request.message.id);
+        }
+        self.hand_over(&mut state, Arc::new(request), how);
+        Ok(())
+    }
+
+    pub fn recall(&self, message: &MessageId) {
+        let mut state = self.state.lock();
+        let position = state.waiting.iter().position(|request| request.message.id == *message);
+        if let Some(request) = position.and_then(|position| state.waiting.remove(position)) {
+            self.drop_request(&request, &Fate::Recalled);
+        }
+    }
+
+    /// Ends all work in the present session and lets `change` say what follows it.
+    /// Returns what was cut short, if anything was.
+    pub fn leave_session(
+        &self,
+        caller: &Caller,
+        origin: &Origin,
+        change: impl FnOnce(&mut Record),
+    ) -> Result<Option<Text>, Text> {
+        let mut state = self.state.lock();
+        may_control(caller, &state)?;
+        let unclaimed = || state.waiting.iter().chain(state.handed.iter().map(|handed| &handed.request));
+        if !unclaimed().all(|request| caller.controls(std::slice::from_ref(&request.message.sender))) {
+            return Err(not_yours());
+        }
+        let steering = state.handed.iter().filter(|handed| handed.turn.is_none()).map(|handed| &handed.request);
+        let dropped =
+            state.waiting.iter().chain(steering).map(|request| self.drop_request(request, &Fate::Discarded)).count();
+        let was_busy = state.is_busy();
+        if state.turns().next().is_some() {
+            self.cancel_running(&state);
+        }
+        self.tell_host(|session| Release { session, force: true });
+        state.waiting.clear();
+        state.take_turns().for_each(|turn| turn.end(&EndReason::Stopped));
+        self.app.sessions.update(origin, |record| {
+            record.session = None;
+            change(record);
+        });
+        Ok(was_busy.then(|| match dropped {
+            0 => text!("The running turn was stopped.", "正在进行的一轮已停止。"),
+            _ => text!(
+                "The running turn was stopped, and the queue ({dropped}) discarded.",
+                "正在进行的一轮已停止，排队中的 {dropped} 条消息已丢弃。"
+            ),
+        }))
+    }
+}

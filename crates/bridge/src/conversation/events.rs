@@ -1,0 +1,79 @@
+//! Following what dsh does in the conversation's session.
+
+use tokio::time::Instant;
+
+use super::{Conversation, Handed, Running, State};
+use crate::{
+    host::{EndReason, HostEvent, agents::Wake},
+    turn::Turn,
+};
+
+impl Conversation {
+    pub fn on_event(&self, event: HostEvent) {
+        let mut state = self.state.lock();
+        state.last_used = Instant::now();
+        match event {
+            HostEvent::TurnStarted => {
+                state.running.get_or_insert_default();
+            }
+            HostEvent::Claimed { message, by_person } => self.claimed(&mut state, message, by_person),
+            HostEvent::Discarded { message } => self.give_up(&mut state, &message, None),
+            HostEvent::TurnEnded { reason } => self.ended(&mut state, &reason),
+            HostEvent::AgentDisposed => self.ended(&mut state, &EndReason::Interrupted),
+            event => {
+                if let Some(turn) = state.running.as_mut().and_then(|running| self.shown(running)) {
+                    turn.on(event);
+                }
+            }
+        }
+        self.advance(&mut state);
+    }
+
+    fn claimed(&self, state: &mut State, message: String, by_person: bool) {
+        let ours = state.take_handed(&message);
+        let running = state.running.get_or_insert_default();
+        let Some(Handed { request, turn, stopped }) = ours else {
+            if by_person {
+                running.at_the_desk = true;
+            } else {
+                running.own_message.get_or_insert(message);
+            }
+            return;
+        };
+        match (&mut running.turn, turn) {
+            (Some(joined), None) => joined.take(&request),
+            // Steering that missed its turn starts the next one, and may share it with a message that has a card.
+            (shown, turn) => {
+                let mut turn = turn.unwrap_or_else(|| Turn::requested(&self.app, &request));
+                if let Some(earlier) = shown.take() {
+                    turn.absorb(earlier);
+                }
+                self.watch_for_silence(shown.insert(turn));
+            }
+        }
+        if stopped.is_cancelled() {
+            self.cancel_running(state);
+        }
+    }
+
+    /// A turn's first events are its claims, so by now we know whether dsh started it by itself.
+    /// A turn that someone typed in dsh's own UI stays there.
+    fn shown<'a>(&self, running: &'a mut Running) -> Option<&'a mut Turn> {
+        if running.turn.is_none() && !running.at_the_desk {
+            let origin = self.app.sessions.record(&self.place)?.origin;
+            let turn = Turn::unprompted(&self.app, &origin, running.own_message.as_ref()?);
+            self.watch_for_silence(running.turn.insert(turn));
+        }
+        running.turn.as_mut()
+    }
+
+    fn ended(&self, state: &mut State, reason: &EndReason) {
+        if let Some(turn) = state.running.take().and_then(|running| running.turn) {
+            turn.end(reason);
+        }
+        // dsh leaves its inbox parked after a turn that failed or was stopped.
+        for handed in &state.handed {
+            self.tell_host(|session| Wake { session, message: handed.request.message.id.to_string() });
+        }
+    }
+}

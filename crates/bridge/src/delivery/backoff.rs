@@ -1,0 +1,51 @@
+//! Which failures pass by themselves, and how long to wait for that.
+
+use std::time::Duration;
+
+use lark::{Error, ErrorKind};
+
+const FIRST: Duration = Duration::from_millis(200);
+const LONGEST: Duration = Duration::from_secs(15);
+/// For trouble that takes a person or a new month.
+const PATIENT: Duration = Duration::from_mins(1);
+
+#[derive(Default)]
+pub struct Backoff {
+    failures: u32,
+}
+
+impl Backoff {
+    /// `None` when the same request would only fail again.
+    pub fn delay(&mut self, error: &Error) -> Option<Duration> {
+        let growing = FIRST.saturating_mul(2_u32.saturating_pow(self.failures)).min(LONGEST);
+        let delay = match error.kind {
+            ErrorKind::RateLimited(wait) => wait.max(growing),
+            ErrorKind::Transient | ErrorKind::ClickInProgress | ErrorKind::StaleSequence => growing,
+            ErrorKind::QuotaExhausted | ErrorKind::Credentials | ErrorKind::AppDisabled | ErrorKind::WrongDomain => {
+                PATIENT
+            }
+            _ => return None,
+        };
+        self.failures = self.failures.saturating_add(1);
+        tracing::warn!(%error, ?delay, "trying again");
+        Some(delay)
+    }
+
+    /// Waits out a passing failure. Returns false, at once, for any other.
+    pub async fn sit_out(&mut self, error: &Error) -> bool {
+        let Some(delay) = self.delay(error) else { return false };
+        tokio::time::sleep(delay).await;
+        true
+    }
+
+    /// Repeats `call` until it succeeds or fails for good.
+    pub async fn persist<T, F: Future<Output = Result<T, Error>>>(mut call: impl FnMut() -> F) -> Result<T, Error> {
+        let mut backoff = Self::default();
+        loop {
+            match call().await {
+                Err(error) if backoff.sit_out(&error).await => {}
+                outcome => return outcome,
+            }
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! The disposable lane: keeps a running turn's card close to its newest state, with few calls.
+
+use std::time::Duration;
+
+use cards::turn::{Change, Layout, TurnView};
+use lark::{CardWrite, ErrorKind};
+use tokio::{sync::watch, time::Instant};
+
+use super::{
+    Backoff, Pace,
+    fallback::{Audit, Form},
+    reply::Writer,
+    sheets::{Draft, LiveCard},
+};
+
+/// Lark ends streaming after ten minutes, at worst silently. Element updates go on working, so we change to those.
+const STREAMING_WINDOW: Duration = Duration::from_mins(9);
+/// How long the answer waits for a progress write in flight. Its higher sequence number wins in any case.
+const STRAGGLER: Duration = Duration::from_secs(1);
+
+/// What we know of the card that is being written.
+struct Open {
+    index: usize,
+    /// `None` after a write that may or may not have landed.
+    shown: Option<Layout>,
+    streams_until: Option<Instant>,
+}
+
+enum Step {
+    Idle,
+    Wrote,
+    /// More is to be written without any new change.
+    Unfinished,
+}
+
+pub struct Progress<'a> {
+    writer: &'a mut Writer,
+    pace: Pace,
+    open: Option<Open>,
+    writes: u32,
+    showed_text: bool,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(writer: &'a mut Writer, pace: Pace) -> Self {
+        Self { writer, pace, open: None, writes: 0, showed_text: false }
+    }
+
+    /// Returns when the turn has ended, or Lark takes no more progress.
+    pub async fn follow(mut self) {
+        let (mut backoff, mut due, mut failing) = (Backoff::default(), Instant::now(), false);
+        self.writer.views.mark_changed();
+        while self.wait(due, failing).await {
+            let began = Instant::now();
+            let step = self.step().await;
+            failing = step.is_err();
+            if !matches!(step, Ok(Step::Idle | Step::Wrote)) {
+                self.writer.views.mark_changed();
+            }
+            match step {
+                Ok(Step::Idle | Step::Unfinished) => {}
+                Ok(Step::Wrote) => {
+                    (backoff, due) = (Backoff::default(), began + self.pace.interval(self.writes));
+                    self.writes += 1;
+                }
+                Err(error) => match backoff.delay(&error) {
+                    Some(delay) => due = Instant::now() + delay,
+                    None if self.adapt(&error) => {}
+                    None => return,
+                },
+            }
+        }
+    }
+
+    /// Waits for a change, for its time, and for this chat's share of the rate budget. False when the turn is over.
+    async fn wait(&mut self, due: Instant, failing: bool) -> bool {
+        let mut for_ending = self.writer.views.clone();
+        let awaits_first_text = !self.showed_text && self.pace.streams_text() && !failing;
+        let Writer { views, delivery, .. } = &mut *self.writer;
+        let next_write = async {
+            views.changed().await.ok()?;
+            let first_text = views.wait_for(|view| awaits_first_text && !view.answer.is_empty());
+            let _ = tokio::time::timeout_at(due, first_text).await;
+            if self.open.is_some() {
+                delivery.client.progress_turn().await;
+            }
+            Some(())
+        };
+        tokio::select! {
+            biased;
+            () = ended(&mut for_ending) => false,
+            ready = next_write => ready.is_some(),
+        }
+    }
+
+    async fn step(&mut self) -> Result<Step, lark::Error> {
+        let mut view = self.writer.snapshot();
+        if view.ending.is_some() {
+            return Ok(Step::Idle);
+        }
+        if !self.pace.streams_text() {
+            view.answer.clear();
+        }
+        let draft = self.writer.sheets.draft(&view);
+        let shows_text = draft.layout.shows_answer();
+        let step = match self.writer.sheets.card(&draft).clone() {
+            None => self.create(&draft).await.map(|()| Step::Unfinished),
+            Some(card) if !card.sent => return self.send(&draft, &card).await,
+            Some(_) if draft.is_last() => self.update(&draft).await,
+            Some(_) => self.seal(draft).await.map(|()| Step::Unfinished),
+        };
+        self.showed_text |= shows_text && step.is_ok();
+        step
+    }
+
+    async fn create(&mut self, draft: &Draft) -> Result<(), lark::Error> {
+        let streaming = self.pace.streams_text() && draft.is_last();
+        let id = self.writer.delivery.client.create_card(&draft.layout.to_card(streaming)).await?;
+        *self.writer.sheets.card(draft) = Some(LiveCard::new(id));
+        // On disk before anyone sees it, or a crash would leave it spinning for ever.
+        let _ = self.writer.save().await;
+        let streams_until = streaming.then(|| Instant::now() + STREAMING_WINDOW);
+        self.open = Some(Open { index: draft.index, shown: Some(draft.layout.clone()), streams_until });
+        // Sent at once: the card's wait for the budget is over.
+        let Some(card) = self.writer.sheets.card(draft).clone() else { return Ok(()) };
+        self.send(draft, &card).await.map(drop)
+    }
+
+    async fn send(&mut self, draft: &Draft, card: &LiveCard) -> Result<Step, lark::Error> {
+        self.writer.send_card(card).await?;
+        self.writer.sheets.card(draft).iter_mut().for_each(|card| card.sent = true);
+        drop(self.writer.save());
+        Ok(Step::Unfinished)
+    }
+
+    async fn update(&mut self, draft: &Draft) -> Result<Step, lark::Error> {
+        let open = self.open.take().filter(|open| open.index == draft.index);
+        let open = self.open.insert(open.unwrap_or(Open { index: draft.index, shown: None, streams_until: None }));
+        let streaming = open.streams_until.is_some_and(|end| Instant::now() < end);
+        let (write, shown) = match open.shown.take() {
+            None => (CardWrite::Replace(draft.layout.to_card(streaming)), draft.layout.clone()),
+            Some(mut shown) => match shown.advance(&draft.layout, streaming) {
+                Some(Change::Text { element, content }) => (CardWrite::Text { element, content }, shown),
+                Some(Change::Batch(actions)) => (CardWrite::Batch(actions), shown),
+                None => {
+                    open.shown = Some(shown);
+                    return Ok(Step::Idle);
+                }
+            },
+        };
+        self.write(draft, &write).await?;
+        if shown != draft.layout {
+            self.writer.views.mark_changed();
+        }
+        self.open.iter_mut().for_each(|open| open.shown = Some(shown.clone()));
+        Ok(Step::Wrote)
+    }
+
+    async fn seal(&mut self, draft: Draft) -> Result<(), lark::Error> {
+        self.open = None;
+        self.write(&draft, &CardWrite::Replace(draft.layout.to_card(false))).await?;
+        self.writer.sheets.seal(draft);
+        drop(self.writer.save());
+        Ok(())
+    }
+
+    async fn write(&mut self, draft: &Draft, write: &CardWrite) -> Result<(), lark::Error> {
+        let Writer { sheets, delivery, views, .. } = &mut *self.writer;
+        let slot = sheets.card(draft);
+        let Some(card) = slot else { return Ok(()) };
+        let overtaken = async {
+            ended(&mut views.clone()).await;
+            tokio::time::sleep(STRAGGLER).await;
+        };
+        let written = tokio::select! {
+            written = card.write(&delivery.client, write) => written,
+            () = overtaken => Err(lark::Error::new(ErrorKind::Transient, "write card", "overtaken by the answer")),
+        };
+        if written.as_ref().is_err_and(|error| error.kind == ErrorKind::CardGone) && self.writes > 0 {
+            // Counted afresh, so that cards which vanish at once are not made in a loop.
+            (*slot, self.writes) = (None, 0);
+            return Err(lark::Error::new(ErrorKind::Transient, "write card", "the card is gone"));
+        }
+        written.map_err(|mut error| {
+            // A refused part says little. The whole card, written next, shows whether anything is really wrong.
+            if !matches!(write, CardWrite::Replace(_)) && error.kind == ErrorKind::ElementFailed {
+                error.kind = ErrorKind::Transient;
+            }
+            error
+        })
+    }
+
+    /// Reacts to a refusal. Returns false to leave the rest to the finished answer, which has more ways to arrive.
+    fn adapt(&mut self, error: &lark::Error) -> bool {
+        tracing::warn!(%error, "progress was refused");
+        if error.kind == ErrorKind::StreamingClosed {
+            return self.open.as_mut().and_then(|open| open.streams_until.take()).is_some();
+        }
+        let mut fallback = self.writer.sheets.fallback.clone();
+        let mended = fallback.concede(error.kind) && fallback.form == Form::Card && fallback.audit != Audit::Blocked;
+        if mended {
+            self.writer.sheets.fallback = fallback;
+        }
+        mended
+    }
+}
+
+async fn ended(views: &mut watch::Receiver<TurnView>) {
+    let _ = views.wait_for(|view| view.ending.is_some()).await;
+}

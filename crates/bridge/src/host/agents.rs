@@ -1,0 +1,90 @@
+//! Calls on dsh's agents.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{HostEvent, host_call};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct ModelChoice {
+    pub provider: String,
+    pub model: String,
+}
+
+/// Enough to find, resume or create a session's agent.
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct SessionSpec {
+    pub id: String,
+    pub cwd: PathBuf,
+    /// dsh's default when absent.
+    pub model: Option<ModelChoice>,
+    /// The id was made just now, so there is nothing to resume.
+    pub fresh: bool,
+}
+
+/// What the model is given for one chat message.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct PromptContent {
+    pub text: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Prompt {
+    pub session: SessionSpec,
+    pub message: String,
+    pub content: PromptContent,
+    /// Join the running turn instead of starting the next.
+    pub steer: bool,
+}
+host_call!(Prompt, "agents.prompt" -> ());
+
+/// Starts a message that was left in the inbox of an agent that has since gone idle.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Wake {
+    pub session: String,
+    pub message: String,
+}
+host_call!(Wake, "agents.wake" -> ());
+
+/// Takes a message back, if no turn has claimed it.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Withdraw {
+    pub session: String,
+    pub message: String,
+}
+host_call!(Withdraw, "agents.withdraw" -> ());
+
+/// Aborts the running turn.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Cancel {
+    pub session: String,
+}
+host_call!(Cancel, "agents.cancel" -> ());
+
+/// Lets go of an agent that we started. Answers false if it was kept because it still has work.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Release {
+    pub session: String,
+    /// End its turn and its background work too.
+    pub force: bool,
+}
+host_call!(Release, "agents.release" -> bool);
+
+/// The logged events of the turn that took a message.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Replay {
+    pub session: String,
+    pub message: String,
+}
+host_call!(Replay, "agents.replay" -> Vec<HostEvent>);

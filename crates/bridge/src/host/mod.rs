@@ -1,0 +1,59 @@
+//! The bridge's only view of dsh: typed calls out, and [`HostEvent`]s in.
+//! Each call is answered by the function of the same name in the JavaScript shim.
+
+pub mod agents;
+mod event;
+pub(crate) mod questions;
+pub mod sessions;
+
+use std::{sync::Arc, time::Duration};
+
+pub use event::{EndReason, HostEvent, TodoItem, TodoStatus, Usage};
+use serde::{Serialize, de::DeserializeOwned};
+
+/// Carries one call, as JSON text, to the shim and its answer back.
+#[async_trait::async_trait]
+pub trait Port: Send + Sync {
+    async fn call(&self, name: &'static str, request: String) -> Result<String, String>;
+}
+
+pub trait Call: Serialize + Send {
+    const NAME: &'static str;
+    const DEADLINE: Duration = Duration::from_secs(30);
+    type Reply: DeserializeOwned;
+}
+
+/// Names the shim function that answers a request type, and the type of its answer.
+macro_rules! host_call {
+    ($request:ty, $name:literal -> $reply:ty) => {
+        impl $crate::host::Call for $request {
+            const NAME: &'static str = $name;
+            type Reply = $reply;
+        }
+    };
+}
+pub(crate) use host_call;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{cause} ({call})")]
+pub struct HostError {
+    pub call: &'static str,
+    pub cause: String,
+}
+
+#[derive(Clone)]
+pub struct Host(pub Arc<dyn Port>);
+
+impl Host {
+    pub async fn call<C: Call>(&self, request: C) -> Result<C::Reply, HostError> {
+        let exchange = async move {
+            let request = serde_json::to_string(&request).map_err(|cause| cause.to_string())?;
+            serde_json::from_str(&self.0.call(C::NAME, request).await?).map_err(|cause| cause.to_string())
+        };
+        let late = |_| Err(format!("dsh did not answer within {:?}", C::DEADLINE));
+        let answer = tokio::time::timeout(C::DEADLINE, exchange).await.unwrap_or_else(late);
+        answer
+            .map_err(|cause| HostError { call: C::NAME, cause })
+            .inspect_err(|error| tracing::warn!(%error, "dsh call"))
+    }
+}

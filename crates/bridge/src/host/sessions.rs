@@ -1,0 +1,1 @@
+//! Calls on dsh's stored sessions, models and commands.

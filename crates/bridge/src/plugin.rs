@@ -1,0 +1,94 @@
+//! One loaded instance of the plugin: what the JavaScript shim talks to.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::sync::oneshot;
+use ts_rs::TS;
+
+use crate::{
+    connection,
+    core::Core,
+    decisions, delegations, files,
+    host::{
+        Host, HostEvent,
+        questions::{Answer, Question},
+    },
+    limits, logging,
+    settings::Environment,
+    setup,
+};
+
+const QUESTIONS: &[&[Question]] = &[decisions::QUESTIONS, delegations::QUESTIONS, files::QUESTIONS, limits::QUESTIONS];
+
+#[derive(Clone, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(export)]
+pub struct Options {
+    pub state_dir: PathBuf,
+    pub home_dir: PathBuf,
+    #[ts(type = "Record<string, string | undefined>")]
+    pub environment: Environment,
+}
+
+pub struct Plugin {
+    core: Arc<Core>,
+    /// Dropping a sender aborts its question.
+    open_questions: Arc<Mutex<HashMap<u32, oneshot::Sender<()>>>>,
+}
+
+impl Plugin {
+    /// Returns at once and connects in the background. Call it inside a tokio runtime.
+    pub fn start(options: Options, host: Host) -> Self {
+        logging::start(&options.environment);
+        let core = Core::new(options, host);
+        core.tasks.spawn("connection", connection::maintain(core.clone()));
+        setup::start(&core);
+        Self { core, open_questions: Arc::default() }
+    }
+
+    /// Whether a session's events are of any interest. Asked for every event in dsh, so it must stay cheap.
+    pub fn follows(&self, session: &str) -> bool {
+        self.core.app().is_some_and(|app| app.sessions.place_of(session).is_some())
+    }
+
+    /// Never waits: this runs on dsh's event loop.
+    pub fn on_event(&self, session: &str, event: HostEvent) {
+        if let Some(app) = self.core.app()
+            && let Some(place) = app.sessions.place_of(session)
+        {
+            app.conversation(&place).on_event(event);
+        }
+    }
+
+    /// Answers the shim's question `name`. [`Self::abort`] with the same `id` drops the work.
+    pub fn ask(&self, id: u32, name: &str, request: &str) -> Answer {
+        let Some(question) = QUESTIONS.iter().copied().flatten().find(|question| question.name == name) else {
+            return std::future::ready(Err(format!("there is no question {name}"))).boxed();
+        };
+        let ((abort, aborted), (answer, answered)) = (oneshot::channel(), oneshot::channel());
+        let (answering, open) = ((question.answer)(self.core.clone(), request), self.open_questions.clone());
+        open.lock().insert(id, abort);
+        self.core.tasks.spawn(question.name, async move {
+            tokio::select! {
+                outcome = answering => drop(answer.send(outcome)),
+                _ = aborted => {}
+            }
+            open.lock().remove(&id);
+        });
+        answered.map(|answer| answer.unwrap_or_else(|_| Err("aborted".into()))).boxed()
+    }
+
+    pub fn abort(&self, id: u32) {
+        self.open_questions.lock().remove(&id);
+    }
+
+    /// Resolves once every socket, task and lock is gone.
+    pub async fn close(&self) {
+        self.core.tasks.close().await;
+        tokio::join!(self.core.close_app(), self.core.delegations.close());
+        self.core.store.close().await;
+    }
+}

@@ -1,0 +1,159 @@
+//! What each conversation remembers across restarts: its dsh session and its own settings.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use cards::{Text, text};
+use parking_lot::RwLock;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    clock::now_ms,
+    core::Core,
+    delivery::Pace,
+    host::agents::{ModelChoice, SessionSpec},
+    routing::{Origin, Place},
+    store::{Json, StoreError, json},
+};
+
+const DEFAULT_WORKSPACE: &str = "dsh-lark-workspace";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub id: String,
+    pub cwd: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// The latest message here, which is how a turn that nobody asked for finds its way into a thread.
+    pub origin: Origin,
+    pub active_ms: i64,
+    pub session: Option<Session>,
+    /// This conversation's own choices; the settings apply where it has none.
+    pub workspace: Option<PathBuf>,
+    pub model: Option<ModelChoice>,
+    pub pace: Option<Pace>,
+    /// Zero is off.
+    pub idle_limit: Option<Duration>,
+}
+
+#[derive(Default)]
+struct Index {
+    records: HashMap<Place, Record>,
+    places: HashMap<String, Place>,
+}
+
+impl Index {
+    fn put(&mut self, record: Record) {
+        let (place, session) = (record.origin.place.clone(), record.session.clone());
+        if let Some(left) = self.records.insert(place.clone(), record).and_then(|old| old.session) {
+            self.places.remove(&left.id);
+        }
+        self.places.extend(session.map(|session| (session.id, place)));
+    }
+}
+
+pub struct Sessions {
+    core: Arc<Core>,
+    app: Arc<str>,
+    index: RwLock<Index>,
+}
+
+impl Sessions {
+    pub async fn load(core: Arc<Core>, app: Arc<str>) -> Result<Self, StoreError> {
+        let key = app.clone();
+        let index = core.store.run(move |db| {
+            let mut index = Index::default();
+            let mut select = db.prepare("SELECT record FROM conversations WHERE app = ?")?;
+            for record in select.query_map([key], |row| json(row, "record"))? {
+                index.put(record?);
+            }
+            Ok(index)
+        });
+        Ok(Self { index: RwLock::new(index.await?), core, app })
+    }
+
+    pub fn place_of(&self, session: &str) -> Option<Place> {
+        self.index.read().places.get(session).cloned()
+    }
+
+    pub fn record(&self, place: &Place) -> Option<Record> {
+        self.index.read().records.get(place).cloned()
+    }
+
+    pub fn session_at(&self, place: &Place) -> Option<String> {
+        Some(self.record(place)?.session?.id)
+    }
+
+    pub fn pace(&self, place: &Place) -> Pace {
+        self.record(place).and_then(|record| record.pace).unwrap_or_else(|| self.core.settings.get().pace)
+    }
+
+    /// `None` leaves the choice to dsh.
+    pub fn model(&self, place: &Place) -> Option<ModelChoice> {
+        self.record(place).and_then(|record| record.model).or_else(|| self.core.settings.get().model.clone())
+    }
+
+    /// Changes the record of the conversation in which `origin` was written.
+    pub fn update<T>(&self, origin: &Origin, change: impl FnOnce(&mut Record) -> T) -> T {
+        let mut index = self.index.write();
+        let (origin, active_ms) = (origin.clone(), now_ms());
+        let mut record = match index.records.get(&origin.place).cloned() {
+            Some(record) => Record { origin, active_ms, ..record },
+            None => {
+                Record { origin, active_ms, session: None, workspace: None, model: None, pace: None, idle_limit: None }
+            }
+        };
+        let result = change(&mut record);
+        index.put(record.clone());
+        let app = self.app.clone();
+        self.core.store.write(move |db| {
+            let row = params![app, record.origin.place.key(), Json(&record)];
+            db.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?)", row)
+        });
+        result
+    }
+
+    /// The directory of the conversation's session, or of the one that its next message would start.
+    pub fn workspace(&self, place: &Place) -> PathBuf {
+        let own = self.record(place).and_then(|record| record.session.map(|session| session.cwd).or(record.workspace));
+        let chosen = own.or_else(|| self.core.settings.get().workspace.clone());
+        chosen.map_or_else(|| self.default_workspace(), |path| self.core.expand_home(path))
+    }
+
+    fn default_workspace(&self) -> PathBuf {
+        self.core.options.home_dir.join(DEFAULT_WORKSPACE)
+    }
+
+    /// The conversation's session, begun now if it has none.
+    pub fn ensure(&self, origin: &Origin) -> Result<SessionSpec, Text> {
+        let (cwd, model) = (self.usable(&self.workspace(&origin.place))?, self.model(&origin.place));
+        Ok(self.update(origin, |record| {
+            let fresh = record.session.is_none();
+            let begin = || Session { id: format!("session-{}", uuid::Uuid::new_v4()), cwd };
+            let Session { id, cwd } = record.session.get_or_insert_with(begin).clone();
+            SessionSpec { id, cwd, model, fresh }
+        }))
+    }
+
+    fn usable(&self, workspace: &Path) -> Result<PathBuf, Text> {
+        if workspace == self.default_workspace() {
+            // A failure shows as a missing directory, just below.
+            let _ = std::fs::create_dir_all(workspace);
+        }
+        let path = workspace.display();
+        match dunce::canonicalize(workspace) {
+            Ok(real) if workspace.is_absolute() && real.is_dir() => Ok(real),
+            _ => Err(text!(
+                "The workspace {path} is not the absolute path of a directory. Create it, or choose another and send /new.",
+                "工作区 {path} 不是一个已存在目录的绝对路径。请创建该目录，或另选一个后发送 /new。"
+            )),
+        }
+    }
+}

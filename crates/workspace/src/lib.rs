@@ -1,0 +1,4 @@
+//! A working directory: what lies inside it, and its history in git.
+
+pub mod git;
+pub mod paths;

@@ -1,0 +1,1 @@
+//! Which paths lie inside a workspace, and which of those are protected.

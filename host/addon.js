@@ -1,0 +1,49 @@
+// The Rust side, with values in place of JSON text.
+import { createRequire } from 'node:module'
+
+/** @import { HostEvent } from '../types/HostEvent.js' */
+/** @import { Options } from '../types/Options.js' */
+
+/** Rust refuses a whole text for half an emoji, which a model's delta can be. @param {unknown} value */
+const encode = value => JSON.stringify(value ?? null, (_, part) => (typeof part === 'string' ? part.toWellFormed() : part))
+
+/** @returns {typeof import('../native/binding.cjs')} */
+export const loadAddon = () => createRequire(import.meta.url)('../native/binding.cjs')
+
+/**
+ * @param {Options} options
+ * @param {(name: string, request: any) => Promise<unknown>} answer serves Rust's calls on dsh
+ */
+export function startPlugin(options, answer) {
+  const { Plugin } = loadAddon()
+  const plugin = new Plugin(encode(options), async (name, request) => encode(await answer(name, JSON.parse(request))))
+  let questions = 0
+  return {
+    /** @param {string} session */
+    follows: session => plugin.follows(session),
+    /** @param {string} session @param {HostEvent} event */
+    emit: (session, event) => plugin.onEvent(session, encode(event)),
+    /**
+     * Rust has seen the request, in order with the events, by the time this returns.
+     * Aborting drops the work there and rejects.
+     * @param {string} name
+     * @param {unknown} request
+     * @param {AbortSignal} [signal]
+     * @returns {Promise<unknown>}
+     */
+    async ask(name, request, signal) {
+      signal?.throwIfAborted()
+      const id = ++questions
+      const abort = () => plugin.abort(id)
+      signal?.addEventListener('abort', abort)
+      try {
+        return JSON.parse(await plugin.ask(id, name, encode(request)))
+      } finally {
+        signal?.removeEventListener('abort', abort)
+      }
+    },
+    close: () => plugin.close(),
+  }
+}
+
+/** @typedef {ReturnType<typeof startPlugin>} Plugin */

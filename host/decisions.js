@@ -1,0 +1,4 @@
+// dsh's approvals and questions.
+
+/** @type {import('./lifecycle.js').Seam} */
+export function decisions() {}

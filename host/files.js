@@ -1,0 +1,4 @@
+// Files and pictures.
+
+/** @type {import('./lifecycle.js').Seam} */
+export function fileTools() {}

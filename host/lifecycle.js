@@ -1,0 +1,75 @@
+// Starts the addon, joins it to each of dsh's seams, and takes it all down again.
+import { homedir } from 'node:os'
+import { startPlugin } from './addon.js'
+import { agentCalls } from './agent-calls.js'
+import { agentPool } from './agent-pool.js'
+import { credentials } from './credentials.js'
+import { decisions } from './decisions.js'
+import { fileTools } from './files.js'
+import { toolLimits } from './limits.js'
+import { report } from './report.js'
+import { sessionEvents } from './session-events.js'
+import { storedSessions } from './sessions.js'
+import { subagentProvider } from './subagents.js'
+
+/** @import { Context } from '@deepseek-ai/cordis' */
+
+/**
+ * @typedef {object} Host
+ * @property {Context} ctx
+ * @property {import('./addon.js').Plugin} plugin
+ * @property {import('./agent-pool.js').AgentPool} pool
+ * @typedef {Record<string, (request: any) => unknown>} Calls what Rust may call, by name
+ * @typedef {(host: Host) => Calls | void} Seam
+ */
+
+/** @type {Seam[]} */
+const SEAMS = [sessionEvents, agentCalls, credentials, decisions, fileTools, toolLimits, storedSessions, subagentProvider]
+
+const never = () => new Promise(() => {})
+
+/**
+ * @param {Context} ctx
+ * @returns {() => Promise<void>} resolves once sockets, tasks and locks are gone
+ */
+export function load(ctx) {
+  /** @type {Calls} */
+  const calls = {}
+  let unloading = false
+  // Most of dsh's services do not exist yet while plugins are being applied.
+  const booted = Promise.resolve()
+    .then(() => ctx.get('loader')?.await())
+    .catch(() => {})
+
+  /** @param {string} name @param {unknown} request */
+  async function answer(name, request) {
+    const outcome = booted.then(() => (unloading ? undefined : calls[name](request)))
+    await outcome.catch(() => {})
+    // A call that fails because dsh is going down must not count as the message's failure.
+    return unloading ? never() : outcome
+  }
+
+  let plugin
+  try {
+    const stateDir = ctx.get('dshHomePath')('lark')
+    plugin = startPlugin({ stateDir, homeDir: homedir(), environment: process.env }, answer)
+  } catch (cause) {
+    const platform = `${process.platform}-${process.arch}`
+    report('the native addon did not load, so the plugin is off', cause, `Install a build for ${platform} again.`)
+    return async () => {}
+  }
+
+  const host = { ctx, plugin, pool: agentPool(ctx) }
+  for (const seam of SEAMS) {
+    try {
+      Object.assign(calls, seam(host))
+    } catch (cause) {
+      report(`this dsh does not offer what ${seam.name} needs, so that part is off`, cause)
+    }
+  }
+
+  return () => {
+    unloading = true
+    return plugin.close().catch(cause => report('unloading failed', cause))
+  }
+}

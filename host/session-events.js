@@ -1,0 +1,20 @@
+// Passes on what happens in the sessions that Rust follows. dsh contains a throw in these listeners.
+import { fromSessionEvent, fromStreamFrame } from './translate.js'
+
+/** @import { HostEvent } from '../types/HostEvent.js' */
+
+/** @type {import('./lifecycle.js').Seam} */
+export function sessionEvents({ ctx, plugin }) {
+  /** @param {string} session @param {HostEvent | undefined} event */
+  function pass(session, event) {
+    if (event && plugin.follows(session)) plugin.emit(session, event)
+  }
+
+  ctx.on('session/event', (session, event) => pass(session.id, fromSessionEvent(event)))
+  // From dsh 0.1.5 on, deltas come here and are no longer session events.
+  ctx.on('agent/assistant-stream', ({ agent, frame }) => pass(agent.id, fromStreamFrame(frame)))
+  ctx.on('agent/inbox/claimed', ({ agent, message }) =>
+    pass(agent.id, { kind: 'claimed', message: message.id, byPerson: message.source.kind === 'user' }),
+  )
+  ctx.on('agent/disposed', ({ agent }) => pass(agent.id, { kind: 'agentDisposed' }))
+}

@@ -1,0 +1,4 @@
+// The `opencode` provider.
+
+/** @type {import('./lifecycle.js').Seam} */
+export function subagentProvider() {}

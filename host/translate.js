@@ -1,0 +1,81 @@
+// dsh's event shapes, of every version that we know, as `HostEvent`s.
+
+/** @import { StreamChunk } from '@deepseek-ai/dsh-llm' */
+/** @import {} from '@deepseek-ai/dsh-llm-retry' */
+/** @import { SessionEvent, SessionEventMap, TurnEndReason } from '@deepseek-ai/dsh-session' */
+/** @import { EndReason } from '../types/EndReason.js' */
+/** @import { HostEvent } from '../types/HostEvent.js' */
+
+/** @param {SessionEvent} event @returns {HostEvent | undefined} */
+export function fromSessionEvent({ type, data }) {
+  switch (type) {
+    case 'turn/start':
+      return { kind: 'turnStarted' }
+    case 'step/start':
+      return { kind: 'attemptStarted' }
+    case 'llm/retry':
+      return { kind: 'retryScheduled' }
+    case 'assistant/chunk':
+      return fromChunk(data.chunk)
+    case 'assistant/message':
+      return fromAnswer(data)
+    case 'tool/call':
+      return { kind: 'toolCalled', id: data.callId, name: data.name, arguments: data.arguments }
+    case 'tool/result':
+      return { kind: 'toolReturned', id: data.message.source.callId, failed: hasFailed(data) }
+    case 'todo/write':
+      return { kind: 'todos', items: data.todos }
+    case 'turn/end':
+      return { kind: 'turnEnded', reason: fromEndReason(data.reason) }
+    default:
+      return undefined
+  }
+}
+
+/** @param {import('./later-dsh.js').StreamFrame} frame @returns {HostEvent | undefined} */
+export function fromStreamFrame(frame) {
+  if (frame.type === 'start') return { kind: 'attemptStarted' }
+  return frame.type === 'chunk' ? fromChunk(frame.chunk) : undefined
+}
+
+/** @param {StreamChunk} chunk @returns {HostEvent | undefined} */
+function fromChunk(chunk) {
+  if (chunk.type === 'text-delta') return { kind: 'textDelta', text: chunk.text }
+  return chunk.type === 'block-start' && chunk.blockType === 'reasoning' ? { kind: 'reasoning' } : undefined
+}
+
+/** @param {SessionEventMap['assistant/message']} answer @returns {HostEvent} */
+function fromAnswer({ message, usage }) {
+  return {
+    kind: 'stepAnswered',
+    text: message.content.map(block => (block.type === 'text' ? block.text : '')).join(''),
+    model: message.source.model ?? null,
+    usage: {
+      input: (usage?.inputTokens ?? 0) + (usage?.cacheReadTokens ?? 0) + (usage?.cacheWriteTokens ?? 0),
+      output: usage?.outputTokens ?? 0,
+    },
+  }
+}
+
+/** From dsh 0.1.7 on, the result is the message itself, not its one block. @param {SessionEventMap['tool/result']} result */
+function hasFailed({ message }) {
+  return Boolean('isError' in message ? message.isError : message.content[0]?.isError)
+}
+
+/** @param {TurnEndReason} reason @returns {EndReason} */
+function fromEndReason(reason) {
+  switch (reason.kind) {
+    case 'completed':
+    case 'interrupted':
+    case 'blocked':
+      return { kind: reason.kind }
+    case 'max-tokens':
+      return { kind: 'outputLimit' }
+    case 'aborted':
+      return { kind: reason.reason.kind === 'disposed' ? 'interrupted' : 'stopped' }
+    case 'error':
+      return { kind: 'failed', code: reason.error.code, message: reason.error.message }
+    default:
+      return { kind: 'failed', code: 'UNKNOWN', message: JSON.stringify(reason) }
+  }
+}
