@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use cards::{Notice, Text, text};
 use futures_util::{FutureExt, future::BoxFuture};
-pub use parse::{Line, parse};
+pub use parse::{Line, parse, path_argument};
 
 use crate::{
     access::{self, Caller, Role},
