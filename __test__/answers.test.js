@@ -122,14 +122,15 @@ describe('an answer', { concurrency: true }, () => {
     for (const secret of [head, 'abcdefghijklmnop', 'scripted-model-key']) assert.ok(!wire.includes(secret), secret)
   })
 
-  test('shows the to-do list', async () => {
+  test('shows the to-do list, and a command that failed', async () => {
     const todos = [
       { content: 'Read <the> code', status: 'completed' },
       { content: 'Mend it', status: 'in_progress' },
     ]
-    await model.script('make a list', { tools: [{ name: 'todo_write', arguments: { todos } }] }, 'Listed.')
+    await model.script('make a list', { tools: [{ name: 'todo_write', arguments: { todos } }, bash('exit 3')] }, 'Listed.')
     const done = await (await openChat(world)).ask('make a list')
     assert.equal(done.card.texts.todos, '☑ Read <the> code\n▸ Mend it')
+    assert.match(done.text, /2 tool calls · 1 failed[^]*✗ bash exit 3/)
   })
 
   test('that dsh starts by itself, after a background job, gets a card too', async () => {

@@ -1,6 +1,6 @@
 // dsh's event shapes, of every version that we know, as `HostEvent`s.
 
-/** @import { StreamChunk } from '@deepseek-ai/dsh-llm' */
+/** @import { StreamChunk, ToolResultBlock } from '@deepseek-ai/dsh-llm' */
 /** @import {} from '@deepseek-ai/dsh-llm-retry' */
 /** @import { SessionEvent, SessionEventMap, TurnEndReason } from '@deepseek-ai/dsh-session' */
 /** @import { EndReason } from '../types/EndReason.js' */
@@ -57,9 +57,13 @@ function fromAnswer({ message, usage }) {
   }
 }
 
-/** From dsh 0.1.7 on, the result is the message itself, not its one block. @param {SessionEventMap['tool/result']} result */
+/** @param {SessionEventMap['tool/result']} event */
 function hasFailed({ message }) {
-  return Boolean('isError' in message ? message.isError : message.content[0]?.isError)
+  // From dsh 0.1.7 on, the result is the message itself, not its one block.
+  const result = 'toolCallId' in message ? /** @type {ToolResultBlock} */ (/** @type {unknown} */ (message)) : message.content[0]
+  const last = result.content.at(-1)
+  // To dsh a command that exits with 1 is no error, but it is to the person who reads the list.
+  return Boolean(result.isError) || (last?.type === 'text' && /\[exit code: \d+\]\s*$/.test(last.text.slice(-40)))
 }
 
 /** @param {TurnEndReason} reason @returns {EndReason} */
