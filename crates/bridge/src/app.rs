@@ -15,6 +15,7 @@ use crate::{
     inbox::Inbox,
     intake::Intake,
     names::Names,
+    quota::Quota,
     routing::{Place, Routing},
     sessions::Sessions,
     store::StoreError,
@@ -29,6 +30,7 @@ pub struct Identity {
     pub client: Client,
     pub bot: Bot,
     pub owner: Option<OpenId>,
+    pub quota: Arc<Quota>,
     pub lock: AppLock,
 }
 
@@ -46,13 +48,14 @@ pub struct App {
     pub sessions: Sessions,
     pub conversations: Conversations,
     pub delivery: Delivery,
+    pub quota: Arc<Quota>,
     pub tasks: Tasks,
     lock: Mutex<Option<AppLock>>,
 }
 
 impl App {
     pub async fn open(core: Arc<Core>, identity: Identity) -> Result<Arc<Self>, StoreError> {
-        let Identity { credentials, client, bot, owner, lock } = identity;
+        let Identity { credentials, client, bot, owner, quota, lock } = identity;
         let id: Arc<str> = credentials.app_id.as_str().into();
         let app = Arc::new(Self {
             access: Access::load(&core, id.clone(), owner).await?,
@@ -63,13 +66,14 @@ impl App {
             routing: Routing::new(client.clone()),
             sessions: Sessions::load(core.clone(), id.clone()).await?,
             conversations: Conversations::default(),
-            delivery: Delivery::new(client.clone(), core.store.clone(), core.secrets.clone(), id),
+            delivery: Delivery::new(client.clone(), core.store.clone(), core.secrets.clone(), quota.clone(), id),
             tasks: Tasks::new(),
             lock: Mutex::new(Some(lock)),
             core,
             credentials,
             client,
             bot,
+            quota,
         });
         app.tasks.spawn("release idle conversations", conversation::release_idle(app.clone()));
         files::start(&app);

@@ -12,7 +12,9 @@ use crate::{
     core::Core,
     delivery::Backoff,
     health::{Link, report},
-    intake, recovery,
+    intake,
+    quota::Quota,
+    recovery,
     secrets::{APP_SECRET, MODEL_KEY},
     store::StoreError,
 };
@@ -78,12 +80,14 @@ fn same(a: &Credentials, b: &Credentials) -> bool {
 
 async fn open(core: &Arc<Core>, credentials: Credentials) -> Result<Arc<App>, Link> {
     let lock = hold(core, &credentials.app_id).await?;
-    let client = Client::new(credentials.clone(), || {}).map_err(Link::Refused)?;
+    let quota = Quota::load(core, &credentials.app_id).await?;
+    let counted = quota.clone();
+    let client = Client::new(credentials.clone(), move || counted.count()).map_err(Link::Refused)?;
     let bot = bot(core, &client, &credentials.app_id).await?;
     let owner = owner(core, &client).await;
     // Resolved only so that it is masked from the first answer on.
     core.secrets.resolve(MODEL_KEY).await;
-    let app = App::open(core.clone(), Identity { credentials, client, bot, owner, lock }).await?;
+    let app = App::open(core.clone(), Identity { credentials, client, bot, owner, quota, lock }).await?;
     core.set_app(app.clone());
     recovery::start(&app);
     Ok(app)

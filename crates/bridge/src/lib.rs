@@ -30,6 +30,7 @@ mod limits;
 mod logging;
 mod names;
 mod plugin;
+mod quota;
 mod recovery;
 mod routing;
 mod secrets;

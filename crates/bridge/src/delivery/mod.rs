@@ -25,7 +25,7 @@ use lark::{Client, Content, ErrorKind, MessageId, Sent, Target};
 pub use pace::Pace;
 pub use reply::{Reply, ReplyHead};
 
-use crate::{lanes::Lanes, routing::Address, secrets::Secrets, store::Store, tasks::Tasks};
+use crate::{lanes::Lanes, quota::Quota, routing::Address, secrets::Secrets, store::Store, tasks::Tasks};
 
 #[derive(Clone)]
 pub struct Delivery(Arc<Shared>);
@@ -34,6 +34,7 @@ pub struct Shared {
     client: Client,
     store: Store,
     secrets: Secrets,
+    quota: Arc<Quota>,
     app: Arc<str>,
     tasks: Tasks,
     answers: Lanes,
@@ -49,13 +50,16 @@ impl Deref for Delivery {
 }
 
 impl Delivery {
-    pub fn new(client: Client, store: Store, secrets: Secrets, app: Arc<str>) -> Self {
+    pub fn new(client: Client, store: Store, secrets: Secrets, quota: Arc<Quota>, app: Arc<str>) -> Self {
         let (answers, notices) = Default::default();
-        Self(Arc::new(Shared { client, store, secrets, app, tasks: Tasks::new(), answers, notices }))
+        Self(Arc::new(Shared { client, store, secrets, quota, app, tasks: Tasks::new(), answers, notices }))
     }
 
     /// The quickest sign of life: one round trip. It reads well afterwards too, which saves the call to remove it.
     pub fn acknowledge(&self, message: &MessageId) {
+        if !self.quota.ceiling().streams_text() {
+            return;
+        }
         let (client, message) = (self.client.clone(), message.clone());
         self.tasks.spawn("reaction", async move {
             if let Err(error) = client.react(&message, "OnIt").await {

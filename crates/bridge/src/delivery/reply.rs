@@ -101,7 +101,7 @@ impl Delivery {
         self.store.write(move |db| {
             db.execute("INSERT INTO replies VALUES (?, ?, ?, ?, ?)", params![row.0.0.id, app, row.0, row.1, row.2])
         });
-        self.start_writer(head, view, Sheets::default(), Some(pace))
+        self.start_writer(head, view, Sheets::default(), Some(pace.min(self.quota.ceiling())))
     }
 
     /// Carries on with the stored answers, and returns the replies whose turns never ended.
