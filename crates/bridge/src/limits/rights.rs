@@ -1,0 +1,42 @@
+//! Whose work something is, and so which rights it has.
+
+use lark::OpenId;
+use serde::{Deserialize, Serialize};
+
+use crate::{access::Role, core::Core, routing::Place};
+
+/// Someone whose message led to the work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Speaker {
+    pub person: OpenId,
+    pub place: Place,
+}
+
+/// Everyone behind a piece of work. Empty for what was started at the desk.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Speakers(pub(super) Vec<Speaker>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rights {
+    /// As the session's permission preset allows.
+    Full,
+    /// Every tool call goes through [`super::rule`], because of this person.
+    Member(Speaker),
+    /// One of the speakers has lost access, so no tool may run.
+    Withdrawn,
+}
+
+impl Speakers {
+    /// The lowest rights among them, at this moment. Ask again for each tool call.
+    pub fn rights(&self, core: &Core) -> Rights {
+        let app = core.app();
+        let role = |speaker: &Speaker| {
+            app.as_ref().map_or(Role::Member, |app| app.access.role(&speaker.person, &speaker.place))
+        };
+        match self.0.iter().map(|speaker| (role(speaker), speaker)).min_by_key(|(role, _)| *role) {
+            Some((Role::Stranger, _)) => Rights::Withdrawn,
+            Some((Role::Member, speaker)) => Rights::Member(speaker.clone()),
+            _ => Rights::Full,
+        }
+    }
+}
