@@ -20,11 +20,26 @@ struct Shape {
 }
 
 const SHAPES: &[Shape] = &[
-    Shape { prefixes: &["sk-", "sk_live_", "sk_test_", "rk_live_", "glpat-"], symbols: "_-", least: 16, looks_right: is_random },
-    Shape { prefixes: &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], symbols: "_", least: 20, looks_right: |_| true },
+    Shape {
+        prefixes: &["sk-", "sk_live_", "sk_test_", "rk_live_", "glpat-"],
+        symbols: "_-",
+        least: 16,
+        looks_right: is_random,
+    },
+    Shape {
+        prefixes: &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
+        symbols: "_",
+        least: 20,
+        looks_right: |_| true,
+    },
     Shape { prefixes: &["npm_", "hf_"], symbols: "", least: 30, looks_right: |_| true },
     Shape { prefixes: &["AKIA", "ASIA"], symbols: "", least: 16, looks_right: |run| !run.contains(char::is_lowercase) },
-    Shape { prefixes: &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-"], symbols: "-", least: 10, looks_right: is_random },
+    Shape {
+        prefixes: &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-"],
+        symbols: "-",
+        least: 10,
+        looks_right: is_random,
+    },
     Shape { prefixes: &["AIza", "ya29.", "GOCSPX-"], symbols: "_-", least: 24, looks_right: |_| true },
     Shape { prefixes: &["eyJ"], symbols: "_-.", least: 20, looks_right: |run| run.matches('.').count() >= 2 },
     Shape { prefixes: &["Bearer ", "bearer "], symbols: "_-.~+/=", least: 16, looks_right: is_random },
@@ -96,7 +111,9 @@ impl Found {
     /// Withholds the longest end of the text that `value` starts with.
     fn withhold_start_of(&mut self, text: &str, value: &str, may_start: impl Fn(usize) -> bool) {
         let mut starts = text.len().saturating_sub(value.len() - 1)..text.len();
-        if let Some(start) = starts.find(|&at| text.get(at..).is_some_and(|end| value.starts_with(end)) && may_start(at)) {
+        if let Some(start) =
+            starts.find(|&at| text.get(at..).is_some_and(|end| value.starts_with(end)) && may_start(at))
+        {
             self.withhold(start);
         }
     }
@@ -172,7 +189,9 @@ impl Found {
             if user.contains(['?', '#', '[', ']', ')', ',']) {
                 continue;
             }
-            if let Some(length) = rest.rfind('@').filter(|&length| length > 0 && !rest.starts_with(['{', '*']) && !rest.starts_with("${")) {
+            if let Some(length) =
+                rest.rfind('@').filter(|&length| length > 0 && !rest.starts_with(['{', '*']) && !rest.starts_with("${"))
+            {
                 self.secrets.push(password..password + length);
             }
             if start + authority.len() == text.len() {

@@ -27,10 +27,21 @@ pub(super) struct Block {
 
 pub(super) enum Kind {
     /// A paragraph, a heading or raw HTML. `opener` restarts it in the middle of a line.
-    Prose { heading: usize, inline: Inline, opener: String },
+    Prose {
+        heading: usize,
+        inline: Inline,
+        opener: String,
+    },
     /// `fence` is the opening line, and is empty for indented code.
-    Code { language: String, fence: Range<usize>, lines: Vec<Range<usize>> },
-    Table { alignments: Vec<Alignment>, rows: Vec<Row> },
+    Code {
+        language: String,
+        fence: Range<usize>,
+        lines: Vec<Range<usize>>,
+    },
+    Table {
+        alignments: Vec<Alignment>,
+        rows: Vec<Row>,
+    },
     Rule,
     EmptyItem,
     TooDeep,
@@ -88,9 +99,8 @@ pub(super) fn read(text: &str, images: &Images) -> Vec<Block> {
     // The containers from this index on hold no block yet.
     let mut used = 0;
     while let Some((event, range)) = events.next() {
-        let mut inside = |end: TagEnd| -> Vec<_> {
-            events.by_ref().take_while(|(event, _)| *event != Event::End(end)).collect()
-        };
+        let mut inside =
+            |end: TagEnd| -> Vec<_> { events.by_ref().take_while(|(event, _)| *event != Event::End(end)).collect() };
         let kind = match event {
             Event::Start(Tag::List(_)) | Event::End(TagEnd::List(_)) => continue,
             Event::Start(Tag::Item | Tag::BlockQuote(_)) if containers.len() == DEEPEST => Kind::TooDeep,

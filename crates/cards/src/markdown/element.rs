@@ -190,7 +190,8 @@ impl Window<'_> {
             });
             let best = parts.next();
             let is_small = |(_, part): &(usize, String)| wire_len(part) < left / 4;
-            let best = if best.as_ref().is_some_and(is_small) { parts.find(|part| !is_small(part)).or(best) } else { best };
+            let best =
+                if best.as_ref().is_some_and(is_small) { parts.find(|part| !is_small(part)).or(best) } else { best };
             if let Some((cut, part)) = best {
                 element.tables += usize::from(is_table && !part.is_empty());
                 element.content.push_str(&part);

@@ -53,5 +53,7 @@ fn is_open_link(text: &str) -> bool {
 }
 
 fn is_open_url(text: &str) -> bool {
-    "https://".starts_with(text) || "http://".starts_with(text) || after_scheme(text).is_some_and(|rest| !rest.contains(ends_url))
+    "https://".starts_with(text)
+        || "http://".starts_with(text)
+        || after_scheme(text).is_some_and(|rest| !rest.contains(ends_url))
 }

@@ -116,7 +116,9 @@ impl Inline {
     fn push(&mut self, span: Span) {
         match self.spans.last_mut() {
             _ if span.range.is_empty() => {}
-            Some(last) if last.piece == Piece::Text && span.piece == Piece::Text && last.range.end >= span.range.start => {
+            Some(last)
+                if last.piece == Piece::Text && span.piece == Piece::Text && last.range.end >= span.range.start =>
+            {
                 last.range.end = span.range.end;
             }
             _ => self.spans.push(span),
@@ -166,7 +168,11 @@ impl Inline {
             return styled;
         }
         let strict = self.write(text, clip, &format!("{also}*_`"), false);
-        if styled == strict || reading(&styled).is_some_and(|read| Some(read) == reading(&strict)) { styled } else { strict }
+        if styled == strict || reading(&styled).is_some_and(|read| Some(read) == reading(&strict)) {
+            styled
+        } else {
+            strict
+        }
     }
 
     fn write(&self, text: &str, clip: &Range<usize>, also: &str, styled: bool) -> String {
@@ -176,7 +182,9 @@ impl Inline {
             let source = &text[span.range.start.max(clip.start)..span.range.end.min(clip.end)];
             let push = if label.is_some() { push_text } else { push_linked };
             match &span.piece {
-                Piece::Text if styled && source.contains('\\') => push(&mut out, &unescape(source), &format!("{also}*_`")),
+                Piece::Text if styled && source.contains('\\') => {
+                    push(&mut out, &unescape(source), &format!("{also}*_`"))
+                }
                 Piece::Text => push(&mut out, &unescape(source), also),
                 Piece::Literal => push(&mut out, source, &format!("{also}*_`")),
                 Piece::Added(added) => push(&mut out, added, &format!("{also}*_`")),

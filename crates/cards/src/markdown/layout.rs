@@ -79,7 +79,8 @@ impl<'a> Layout<'a> {
                 title => format!("{} {title}", "#".repeat(*heading)),
             },
             Kind::Code { language, lines, .. } => {
-                let clipped = lines.iter().filter_map(|line| text.get(line.start.max(clip.start)..line.end.min(clip.end)));
+                let clipped =
+                    lines.iter().filter_map(|line| text.get(line.start.max(clip.start)..line.end.min(clip.end)));
                 fenced(language, &clipped.collect::<String>(), is_growing)
             }
             Kind::Table { alignments, rows } => {
