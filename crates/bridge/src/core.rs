@@ -31,7 +31,7 @@ impl Core {
     pub fn new(options: Options, host: Host) -> Arc<Self> {
         Arc::new(Self {
             store: Store::open(options.state_dir.join("lark.db")),
-            settings: SettingsService::new(&options.environment),
+            settings: SettingsService::new(&options),
             secrets: Secrets::new(host.clone(), options.environment.clone()),
             health: Health::new(),
             decisions: Decisions::default(),
@@ -62,8 +62,7 @@ impl Core {
         }
     }
 
-    /// Resolves a leading `~`, which no shell has expanded in a setting or a chat message.
     pub fn expand_home(&self, path: PathBuf) -> PathBuf {
-        path.strip_prefix("~").map(|rest| self.options.home_dir.join(rest)).unwrap_or(path)
+        self.options.expand_home(path)
     }
 }

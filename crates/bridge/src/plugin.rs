@@ -17,7 +17,7 @@ use crate::{
         questions::{Answer, Question},
     },
     limits, logging,
-    settings::Environment,
+    settings::{self, Environment},
     setup,
 };
 
@@ -33,6 +33,13 @@ pub struct Options {
     pub environment: Environment,
 }
 
+impl Options {
+    /// Resolves a leading `~`, which no shell has expanded in a setting or a chat message.
+    pub fn expand_home(&self, path: PathBuf) -> PathBuf {
+        path.strip_prefix("~").map(|rest| self.home_dir.join(rest)).unwrap_or(path)
+    }
+}
+
 pub struct Plugin {
     core: Arc<Core>,
     /// Dropping a sender aborts its question.
@@ -44,6 +51,7 @@ impl Plugin {
     pub fn start(options: Options, host: Host) -> Self {
         logging::start(&options.environment);
         let core = Core::new(options, host);
+        settings::start(&core);
         core.tasks.spawn("connection", connection::maintain(core.clone()));
         setup::start(&core);
         Self { core, open_questions: Arc::default() }
