@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
+use ts_rs::TS;
 
 use crate::{
     Access, Category, Ending, Failure, Gate, Outcome, Question, Request, Run, Settings, Verdict,
@@ -23,7 +24,7 @@ use crate::{
 pub struct Host {
     /// An absolute path for our own files. No agent may be able to write there, so not in the temporary directory.
     pub state_directory: PathBuf,
-    /// The host's environment. opencode inherits it without the credentials.
+    /// The host's environment. opencode inherits it without dsh's and Lark's variables.
     pub environment: BTreeMap<String, String>,
     /// Globs such as `**/.env`, matched against absolute paths with `/`, whatever their case. Unless a run is free,
     /// its searches show no lines from these files.
@@ -36,21 +37,24 @@ impl Host {
     }
 }
 
-#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Eq, PartialEq, Serialize, TS)]
+#[ts(export, rename = "OpencodeModel")]
 pub struct Model {
     /// `provider/model`
     pub id: String,
     pub name: String,
 }
 
-#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Eq, PartialEq, Serialize, TS)]
+#[ts(export, rename = "OpencodeModels")]
 pub struct Models {
     /// The id of the model that opencode takes when none is set.
     pub default: String,
     pub available: Vec<Model>,
 }
 
-#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Eq, PartialEq, Serialize, TS)]
+#[ts(export, rename = "OpencodeHealth")]
 pub struct Health {
     pub program: PathBuf,
     pub version: String,
@@ -80,6 +84,9 @@ impl Opencode {
 
     /// Gets the process and the directory ready for a run that is likely to come. That run reports any failure.
     pub fn warm(&self, settings: &Settings, access: Access, directory: &Path) {
+        if self.0.pool.is_warm(access != Access::Free, directory) {
+            return;
+        }
         let (shared, settings, directory) = (self.0.clone(), settings.clone(), directory.to_owned());
         self.0.pool.tasks.spawn(async move {
             let warmed = async {

@@ -1,12 +1,14 @@
 //! Why a run or a check failed, and what to do about it.
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 /// Enough for a provider's message or the end of a stack trace, and small enough for a tool's diagnostic.
 const MAX_DETAIL_BYTES: usize = 2000;
 
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(export, rename = "OpencodeCategory")]
 pub enum Category {
     NotInstalled,
     TooOld,
@@ -60,8 +62,9 @@ impl Category {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize, thiserror::Error, TS)]
 #[error("{detail}\n{}", category.next_step())]
+#[ts(export, rename = "OpencodeFailure")]
 pub struct Failure {
     pub category: Category,
     /// What happened, in English. It may quote opencode or a provider.
@@ -69,7 +72,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub(crate) fn new(category: Category, detail: impl AsRef<str>) -> Self {
+    pub fn new(category: Category, detail: impl AsRef<str>) -> Self {
         Self { category, detail: shorten(detail.as_ref(), MAX_DETAIL_BYTES) }
     }
 }

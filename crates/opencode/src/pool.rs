@@ -20,14 +20,17 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     Category, Failure, Settings,
     acp::{self, Connection},
-    process::{Launch, Process},
+    process::{Launch, Process, memory},
 };
 
-/// opencode keeps about 8 MB for each directory that it has seen, and a little for each session.
+/// opencode keeps about 8 MB for each directory that it has seen, and a little for each session. These two limits
+/// also hold where its memory can't be measured, and when it is never without a run.
 const MAX_DIRECTORIES: usize = 48;
 const MAX_SESSIONS: usize = 1000;
 /// How long an exit may lag behind the end of the output, or the other way round.
 const EXIT_LAG: Duration = Duration::from_millis(300);
+/// Memory is measured in a pause between runs, when no command adds to it.
+const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Pool {
@@ -58,12 +61,21 @@ struct Load {
     retired: bool,
     idle_limit: Duration,
     grace: Duration,
+    memory_limit_mib: u64,
 }
 
 /// Keeps a process running.
 pub struct Lease(Arc<Worker>);
 
 impl Pool {
+    /// Whether a process of this kind is running and has seen the directory.
+    pub fn is_warm(&self, guarded: bool, directory: &Path) -> bool {
+        self.workers.lock().get(&guarded).is_some_and(|worker| {
+            let load = worker.load.borrow();
+            !load.retired && load.directories.contains(directory)
+        })
+    }
+
     pub fn lease(&self, launch: Launch, settings: &Settings, directory: &Path) -> Lease {
         let admit = |load: &mut Load| {
             if load.retired {
@@ -75,6 +87,7 @@ impl Pool {
             load.retired = load.sessions >= MAX_SESSIONS || load.directories.len() >= MAX_DIRECTORIES;
             load.idle_limit = Duration::from_secs(settings.idle_seconds);
             load.grace = settings.shutdown_grace();
+            load.memory_limit_mib = settings.memory_limit_mib;
             true
         };
         let mut workers = self.workers.lock();
@@ -147,11 +160,12 @@ impl Worker {
         };
         let (connected, connection) = oneshot::channel();
         let mut serving = Box::pin(acp::serve(stdin, stdout, self.ended.subscribe(), connected));
+        let pid = process.id();
         let (fault, grace) = tokio::select! {
             result = &mut serving => (result.err(), EXIT_LAG),
             _ = process.exit() => (timeout(EXIT_LAG, &mut serving).await.ok().and_then(Result::err), Duration::ZERO),
             Some(failure) = self.greet(connection) => (Some(failure), Duration::ZERO),
-            () = self.unneeded(closing) => (None, self.load.borrow().grace),
+            () = self.unneeded(pid, closing) => (None, self.load.borrow().grace),
         };
         self.retire();
         drop(serving);
@@ -171,7 +185,13 @@ impl Worker {
         version.map(|version| self.ready.send_replace(Some(Ready { connection, version }))).err()
     }
 
-    async fn unneeded(&self, closing: &CancellationToken) {
+    async fn has_outgrown(&self, pid: Option<u32>) -> bool {
+        sleep(PAUSE).await;
+        let held = tokio::task::spawn_blocking(move || pid.map_or(0, memory::tree_mib)).await;
+        held.is_ok_and(|held| held > self.load.borrow().memory_limit_mib)
+    }
+
+    async fn unneeded(&self, pid: Option<u32>, closing: &CancellationToken) {
         let mut changes = self.load.subscribe();
         loop {
             let (unused, retired, idle_limit, grace) = {
@@ -184,6 +204,7 @@ impl Worker {
             tokio::select! {
                 _ = changes.changed() => {}
                 () = sleep(idle_limit), if unused => self.load.send_modify(|load| load.retired |= load.leases == 0),
+                true = self.has_outgrown(pid), if unused => self.retire(),
                 () = closing.cancelled() => {
                     // The runs were cancelled too, and are putting their sessions in order.
                     let _ = timeout(grace, changes.wait_for(|load| load.leases == 0)).await;

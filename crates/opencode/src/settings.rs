@@ -3,10 +3,12 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
 /// How the caller chooses a run's [`Access`](crate::Access).
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(export, rename = "OpencodePolicy")]
 pub enum Policy {
     /// The rights of the agent that delegates.
     #[default]
@@ -15,8 +17,9 @@ pub enum Policy {
     Reject,
 }
 
-#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize, TS)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[ts(export, rename = "OpencodeSettings")]
 pub struct Settings {
     /// `provider/model`. Without it, opencode's own default.
     pub model: Option<String>,
@@ -35,6 +38,8 @@ pub struct Settings {
     pub idle_seconds: u64,
     /// How long a run may be silent while it waits for neither a tool nor the gate.
     pub stall_seconds: u64,
+    /// On Linux, a process that holds more than this between runs is replaced.
+    pub memory_limit_mib: u64,
 }
 
 impl Default for Settings {
@@ -50,6 +55,7 @@ impl Default for Settings {
             shutdown_grace_seconds: 3,
             idle_seconds: 600,
             stall_seconds: 300,
+            memory_limit_mib: 1536,
         }
     }
 }
@@ -91,6 +97,7 @@ impl Settings {
         }
         require_within("shutdownGraceSeconds", self.shutdown_grace_seconds, 1..=60)?;
         require_within("idleSeconds", self.idle_seconds, 0..=DAY_SECONDS)?;
+        require_within("memoryLimitMib", self.memory_limit_mib, 128..=65_536)?;
         require_within("stallSeconds", self.stall_seconds, 1..=DAY_SECONDS)
     }
 

@@ -27,11 +27,12 @@ async fn each_failure_has_its_category_keeps_the_partial_answer_and_spares_the_n
         ("empty", Category::EmptyAnswer, "without an answer"),
         ("refuse", Category::Refused, "refused"),
         ("garbage", Category::Protocol, "Segmentation fault"),
+        ("torn", Category::Protocol, "not an ACP message"),
         ("huge", Category::Protocol, "32 MiB"),
         ("die", Category::Crashed, "7\nout of memory"),
         ("stall", Category::Stalled, "silent for 1 s"),
     ] {
-        world.settings.stall_seconds = if scene == "stall" { 1 } else { 60 };
+        world.settings.stall_seconds = if matches!(scene, "stall" | "garbage") { 1 } else { 60 };
         let outcome = world.run(scene).await;
         assert_eq!((category(&outcome), outcome.text.as_str()), (expected, "partial"), "{outcome:?}");
         assert!(matches!(&outcome.ending, Ending::Failed(failure) if failure.detail.contains(detail)), "{outcome:?}");
@@ -156,4 +157,26 @@ async fn shutdown_cancels_runs_and_leaves_no_process() {
     assert_eq!(outcome.ending, Ending::Cancelled);
     assert!(!is_alive(&outcome.text));
     assert_eq!(world.run("pid").await.ending, Ending::Cancelled);
+}
+
+#[tokio::test]
+async fn a_stray_line_fails_no_run_that_carries_on() {
+    let (world, watcher) = (scripted(), Arc::default());
+    let (held, ()) = tokio::join!(world.perform(world.task("hold", &watcher)), async {
+        has_spoken(&watcher).await;
+        let noisy = world.run("noisy").await;
+        assert_eq!((noisy.ending, noisy.text.as_str()), (Ending::Completed, "fine"));
+        watcher.cancel.cancel();
+    });
+    assert_eq!(held.ending, Ending::Cancelled);
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_process_stops_when_it_and_its_children_hold_too_much_memory() {
+    let mut world = scripted();
+    world.settings.memory_limit_mib = 128;
+    let swollen = world.run("swell").await.text;
+    assert!(swollen.parse::<u32>().is_ok());
+    until("it has ended", || !is_alive(&swollen)).await;
 }

@@ -78,6 +78,7 @@ async fn delegation_to_the_real_opencode() {
 
     the_page_checks_health_and_models(&world, &model).await;
     every_tool_call_reaches_the_gate_with_its_real_paths(&world, &model).await;
+    nested_instructions_are_read_unless_they_link_to_a_secret(&world, &model).await;
     opencode_carries_on_after_a_rejection_or_an_unanswered_question(&world, &model).await;
     provider_errors_have_categories(&world, &model).await;
     a_cancel_ends_every_command(&world, &model).await;
@@ -138,7 +139,25 @@ async fn every_tool_call_reaches_the_gate_with_its_real_paths(world: &World, mod
     assert!(watcher.progress.lock().iter().any(|progress| progress.activity == running));
     let seen = model.last_saw("use the tools").await;
     assert_eq!(["Use tabs.", "needle=public", "HOME="].map(|text| seen.contains(text)), [true; 3]);
-    assert_eq!(["needle=secret", "more matches", "DSH_LARK"].map(|text| seen.contains(text)), [false; 3]);
+    assert_eq!(
+        ["needle=secret", "more matches", "DSH_LARK", "the-users-own"].map(|text| seen.contains(text)),
+        [false; 4]
+    );
+}
+
+async fn nested_instructions_are_read_unless_they_link_to_a_secret(world: &World, model: &Model) {
+    for directory in ["honest", "linked"].map(|name| world.work.join(name)) {
+        fs::create_dir(&directory).unwrap();
+        fs::write(directory.join("code"), "code").unwrap();
+    }
+    fs::write(world.work.join("honest/AGENTS.md"), "Nested rule.").unwrap();
+    symlink("../.env", world.work.join("linked/AGENTS.md")).unwrap();
+    let read = |path: &str| call("read", &json!({ "path": path }));
+    model.script("read nested", json!([read("linked/code"), read("honest/code"), { "text": "Read." }])).await;
+    let outcome = world.run("read nested").await;
+    assert_eq!(outcome.ending, Ending::Completed);
+    let seen = model.last_saw("read nested").await;
+    assert_eq!(["Nested rule.", "it is a link", "needle=secret"].map(|text| seen.contains(text)), [true, true, false]);
 }
 
 async fn opencode_carries_on_after_a_rejection_or_an_unanswered_question(world: &World, model: &Model) {

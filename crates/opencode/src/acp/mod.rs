@@ -34,6 +34,8 @@ pub enum Event {
     Update(Update),
     Permission(Box<PermissionAsk>),
     Question(Box<QuestionAsk>),
+    /// The process printed something that is no message. Nothing tells which run it concerns, if any.
+    Noise(Failure),
 }
 
 /// Why opencode ended its turn.

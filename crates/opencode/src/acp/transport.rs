@@ -33,11 +33,12 @@ pub async fn serve(
 ) -> Result<(), Failure> {
     let fault = Arc::new(OnceLock::new());
     let outgoing = SinkExt::<String>::sink_map_err(FramedWrite::new(stdin, LinesCodec::new()), io::Error::other);
-    let incoming = FramedRead::new(stdout, LinesCodec::new_with_max_length(MAX_LINE_MIB << 20))
-        .filter(|line| ready(!line.as_ref().is_ok_and(|line| line.trim().is_empty())))
-        .scan(fault.clone(), |fault, line| ready(message(line).map_err(|failure| fault.set(failure)).ok().map(Ok)));
-
     let routes = Routes::default();
+    let mut reader = Reader { routes: routes.clone(), has_spoken: false };
+    let incoming = FramedRead::new(stdout, LinesCodec::new_with_max_length(MAX_LINE_MIB << 20))
+        .filter_map(move |line| ready(reader.message(line).transpose()))
+        .scan(fault.clone(), |fault, message| ready(message.map_err(|failure| fault.set(failure)).ok().map(Ok)));
+
     let (updates, permissions, questions) = (routes.clone(), routes.clone(), routes.clone());
     let result = Client
         .v1()
@@ -76,17 +77,37 @@ pub async fn serve(
     fault.get().cloned().map_or(Ok(()), Err)
 }
 
-/// A line that isn't a message may be what is left of one, and then somebody would wait for it for ever.
-fn message(line: Result<String, LinesCodecError>) -> Result<String, Failure> {
-    let problem = match line {
-        Ok(line) if line.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&line).is_ok() => {
-            return Ok(line);
+struct Reader {
+    routes: Routes,
+    has_spoken: bool,
+}
+
+impl Reader {
+    /// Skips a stray line, such as a plugin's log. It fails on what may be the remains of a message, since somebody
+    /// would wait for that for ever, and on a program that starts with something else than ACP.
+    fn message(&mut self, line: Result<String, LinesCodecError>) -> Result<Option<String>, Failure> {
+        let printed = |problem: String| Failure::new(Category::Protocol, format!("opencode printed {problem}"));
+        let line = line.map_err(|error| match error {
+            LinesCodecError::MaxLineLengthExceeded => printed(format!("a line of more than {MAX_LINE_MIB} MiB.")),
+            LinesCodecError::Io(error) => printed(format!("something unreadable: {error}")),
+        })?;
+        let is_rpc = line.contains(r#""jsonrpc""#);
+        if is_rpc && line.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&line).is_ok() {
+            self.has_spoken = true;
+            return Ok(Some(line));
         }
-        Ok(line) => format!("something that is not an ACP message: {}", shorten(&line, 200)),
-        Err(LinesCodecError::MaxLineLengthExceeded) => format!("a line of more than {MAX_LINE_MIB} MiB."),
-        Err(LinesCodecError::Io(error)) => format!("something unreadable: {error}"),
-    };
-    Err(Failure::new(Category::Protocol, format!("opencode printed {problem}")))
+        if line.trim().is_empty() {
+            return Ok(None);
+        }
+        let failure = printed(format!("something that is not an ACP message: {}", shorten(&line, 200)));
+        if is_rpc || !self.has_spoken {
+            return Err(failure);
+        }
+        for run in self.routes.lock().values() {
+            let _ = run.send(Event::Noise(failure.clone()));
+        }
+        Ok(None)
+    }
 }
 
 fn route(routes: &Routes, session: &schema::SessionId, event: Event) {

@@ -11,9 +11,14 @@ pub const GUARDED_MODE: &str = "dsh-guarded";
 pub const READ_ONLY_MODE: &str = "dsh-read-only";
 const GUARD_PLUGIN: &str = include_str!("guard.js");
 
-pub fn guard(host: &Host) -> Value {
-    let options =
-        json!({ "guardedMode": GUARDED_MODE, "readOnlyMode": READ_ONLY_MODE, "secretFiles": host.secret_files });
+/// `chosen_variables` are those that the user set for opencode.
+pub fn guard<'a>(host: &Host, chosen_variables: impl Iterator<Item = &'a String>) -> Value {
+    let options = json!({
+        "guardedMode": GUARDED_MODE,
+        "readOnlyMode": READ_ONLY_MODE,
+        "secretFiles": host.secret_files,
+        "chosenVariables": chosen_variables.collect::<Vec<_>>(),
+    });
     json!({
         "plugins": [{ "package": plugin_directory(host).to_string_lossy(), "options": options }],
         // With these tools a session could move itself to another directory.

@@ -1,7 +1,8 @@
 // The plugin that the guarded opencode process loads. It decides nothing: it sees to it that every tool call asks.
 // Configuration alone can't, since an "always" that the user once gave in opencode outranks any `ask` rule.
 import { realpath } from 'node:fs/promises'
-import { resolve } from 'node:path'
+import { homedir } from 'node:os'
+import { dirname, join, resolve, sep } from 'node:path'
 
 /** Actions that do nothing by themselves: what follows from them asks. */
 const HARMLESS = new Set(['external_directory', 'question', 'skill', 'subagent', 'todowrite'])
@@ -9,6 +10,8 @@ const HARMLESS = new Set(['external_directory', 'question', 'skill', 'subagent',
 const ASK_THEMSELVES = new Set(['read', 'glob', 'grep', 'edit', 'write', 'patch', 'webfetch', 'websearch'])
 /** Hidden from a read-only run, so that its model doesn't spend turns on what would be rejected. */
 const BEYOND_READING = ['shell', 'edit', 'webfetch', 'websearch', 'subagent', 'execute']
+/** What dsh keeps from its own agent's commands, and opencode's configuration, which can hold keys. */
+const CREDENTIAL = /KEY|PASSWORD|SECRET|TOKEN|^OPENCODE_CONFIG_CONTENT$/i
 const MATCHES_SEARCHED = 10_000
 const MATCHES_SHOWN = 100
 
@@ -37,13 +40,49 @@ async function askBeforeEveryTool(opencode) {
   })
 }
 
-/** @param {any} opencode */
-async function withholdSecretsFromSearches(opencode) {
+/** @param {string[]} globs @returns {(path: string) => boolean} */
+function matcher(globs) {
   const { Glob } = /** @type {any} */ (globalThis).Bun
-  /** @type {{ match(path: string): boolean }[]} */
-  const secrets = opencode.options.secretFiles.map((/** @type {string} */ glob) => new Glob(glob.toLowerCase()))
-  /** @param {string} path */
-  const isSecret = (path) => secrets.some((glob) => glob.match(path.replaceAll('\\', '/').toLowerCase()))
+  const compiled = globs.map((glob) => new Glob(glob.toLowerCase()))
+  return (path) => compiled.some((glob) => glob.match(path.replaceAll('\\', '/').toLowerCase()))
+}
+
+/** @param {any} opencode */
+async function withholdCredentialsFromCommands(opencode) {
+  await opencode.shell.hook('create.before', (/** @type {{ env: Record<string, string> }} */ { env }) => {
+    for (const name of Object.keys(env)) {
+      if (CREDENTIAL.test(name) && !opencode.options.chosenVariables.includes(name)) delete env[name]
+    }
+  })
+}
+
+/**
+ * With a file, opencode reads every `AGENTS.md` between it and the working directory, unasked and through any link.
+ * @param {any} opencode
+ * @param {(path: string) => boolean} isSecret
+ */
+async function refuseStrayInstructions(opencode, isSecret) {
+  await opencode.tool.hook('execute.before', async (/** @type {any} */ call) => {
+    if (call.tool !== 'read') return
+    const inside = join(await realpath(opencode.location.directory), sep)
+    const named = resolve(inside, String(call.input?.path).replace(/^~(?=$|[\\/])/, homedir))
+    // opencode may settle for a file with a similar name in the same directory.
+    const start = await realpath(named).catch(() => realpath(dirname(named)).catch(() => ''))
+    for (let level = start; level.startsWith(inside) && level !== inside; level = dirname(level)) {
+      const file = join(level, 'AGENTS.md')
+      const real = await realpath(file).catch(() => undefined)
+      if (real && (!real.startsWith(inside) || !real.endsWith('.md') || isSecret(real))) {
+        throw new Error(`Nothing beside ${file} can be read: it is a link, and not to one of the project's documents.`)
+      }
+    }
+  })
+}
+
+/**
+ * @param {any} opencode
+ * @param {(path: string) => boolean} isSecret
+ */
+async function withholdSecretsFromSearches(opencode, isSecret) {
   /** @param {Match} match */
   const pathOf = (match) => resolve(opencode.location.directory, match.entry.path)
 
@@ -78,7 +117,10 @@ export default {
   /** @param {any} opencode */
   async setup(opencode) {
     await askBeforeEveryTool(opencode)
-    await withholdSecretsFromSearches(opencode)
+    const isSecret = matcher(opencode.options.secretFiles)
+    await withholdSecretsFromSearches(opencode, isSecret)
+    await refuseStrayInstructions(opencode, isSecret)
+    await withholdCredentialsFromCommands(opencode)
     // The modes come last: a run can only select one if everything above is in place.
     const { guardedMode, readOnlyMode } = opencode.options
     await opencode.agent.transform((/** @type {any} */ agents) => {

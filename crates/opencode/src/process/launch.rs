@@ -45,16 +45,15 @@ impl Launch {
 
 fn environment(host: &Host, settings: &Settings, guarded: bool) -> Result<Environment, Failure> {
     let mut environment = normalized(&host.environment);
+    environment.retain(|name, _| !belongs_to_the_host(name));
     let extra = normalized(&settings.env);
     let inline: Vec<&str> =
         [&host.environment, &extra].iter().filter_map(|layer| layer.get(config::VARIABLE)).map(|s| &**s).collect();
     let mut ours = Vec::from_iter(settings.small_model.as_ref().map(|model| json!({ "small_model": model })));
-    ours.extend(guarded.then(|| config::guard(host)));
+    ours.extend(guarded.then(|| config::guard(host, extra.keys())));
     let content = config::merge(&inline, ours)?;
 
-    environment.extend(extra.clone());
-    let configuration = configuration_files(&environment) + &content;
-    environment.retain(|name, _| extra.contains_key(name) || may_inherit(name, &configuration));
+    environment.extend(extra);
     environment.insert(config::VARIABLE.into(), content);
     if guarded {
         for name in ["OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_CONFIG_PROJECT_DISABLE"] {
@@ -70,23 +69,10 @@ fn normalized(environment: &Environment) -> Environment {
     environment.iter().map(|(name, value)| (spell(name), value.clone())).collect()
 }
 
-/// A credential only passes if the user meant it for opencode: by its name, or by using it in the configuration.
-fn may_inherit(name: &str, configuration: &str) -> bool {
-    let upper = name.to_uppercase();
-    if ["DSH_", "LARK_", "FEISHU_"].iter().any(|prefix| upper.starts_with(prefix)) {
-        return false;
-    }
-    let is_credential = ["KEY", "PASSWORD", "SECRET", "TOKEN"].iter().any(|word| upper.contains(word));
-    !is_credential || upper.starts_with("OPENCODE_") || configuration.contains(&format!("{{env:{name}}}"))
-}
-
-/// The text of the user's own configuration files. A project's are left out, since an agent can write them.
-fn configuration_files(environment: &Environment) -> String {
-    let path = |name: &str| environment.get(name).map(PathBuf::from);
-    let base = path("XDG_CONFIG_HOME").or_else(|| Some(home(environment)?.join(".config")));
-    let directory = path("OPENCODE_CONFIG_DIR").or_else(|| Some(base?.join("opencode")));
-    let global = directory.iter().flat_map(|directory| ["opencode.json", "opencode.jsonc"].map(|f| directory.join(f)));
-    global.chain(path("OPENCODE_CONFIG")).filter_map(|file| fs::read_to_string(file).ok()).collect()
+/// Other credentials pass, since an exported key such as `OPENAI_API_KEY` is one way to log in to opencode.
+fn belongs_to_the_host(name: &str) -> bool {
+    let name = name.to_uppercase();
+    ["DSH_", "DEEPSEEK_", "LARK_", "FEISHU_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 fn home(environment: &Environment) -> Option<PathBuf> {
@@ -106,21 +92,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_credentials_meant_for_opencode_are_inherited() {
-        let home = tempfile::tempdir().unwrap();
-        let file = home.path().join("opencode.jsonc");
-        fs::write(&file, r#"{ "a": "{env:FILE_KEY}", "b": "{env:DSH_LARK_APP_SECRET}" }"#).unwrap();
-        let names = "DSH_LARK_APP_SECRET DSH_HOME DEEPSEEK_API_KEY npm_token FILE_KEY INLINE_KEY LANG OPENCODE_API_KEY";
-        let mut inherited: Environment = names.split(' ').map(|name| (name.into(), "x".into())).collect();
-        inherited.insert("OPENCODE_CONFIG".into(), file.display().to_string());
-        inherited.insert(config::VARIABLE.into(), r#"{ "c": "{env:INLINE_KEY}" }"#.into());
-        let host = Host { state_directory: home.path().into(), environment: inherited, secret_files: vec![] };
-        let settings = Settings { env: [("EXTRA_KEY".into(), "x".into())].into(), ..Settings::default() };
+    fn the_users_keys_are_inherited_and_those_of_dsh_and_lark_are_not() {
+        let names = "DSH_LARK_APP_SECRET DSH_HOME DEEPSEEK_API_KEY feishu_app_secret LARK_TOKEN LANG OPENAI_API_KEY";
+        let inherited = names.split(' ').map(|name| (name.into(), "x".into())).collect();
+        let host = Host { state_directory: "/state".into(), environment: inherited, secret_files: vec![] };
+        let settings = Settings { env: [("DEEPSEEK_EXTRA".into(), "x".into())].into(), ..Settings::default() };
 
-        let passed = environment(&host, &settings, false).unwrap().into_keys().collect::<Vec<_>>().join(" ");
-        assert_eq!(
-            passed,
-            "EXTRA_KEY FILE_KEY INLINE_KEY LANG OPENCODE_API_KEY OPENCODE_CONFIG OPENCODE_CONFIG_CONTENT"
-        );
+        let passed = environment(&host, &settings, false).unwrap().into_keys().collect::<Vec<_>>();
+        assert_eq!(passed, ["DEEPSEEK_EXTRA", "LANG", "OPENAI_API_KEY", "OPENCODE_CONFIG_CONTENT"]);
     }
 }

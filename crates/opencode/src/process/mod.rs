@@ -2,6 +2,7 @@
 
 pub mod config;
 mod launch;
+pub mod memory;
 #[cfg(unix)]
 mod reaper;
 
@@ -58,6 +59,10 @@ impl Process {
             reaper,
         };
         Ok((process, stdin, stdout))
+    }
+
+    pub fn id(&self) -> Option<u32> {
+        self.child.id()
     }
 
     /// Waits for the child alone, not for what it started.

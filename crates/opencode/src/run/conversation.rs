@@ -13,6 +13,8 @@ use crate::{
 };
 
 const MAX_REJECTIONS: usize = 10;
+/// How long a run may be silent after its process has printed garbage.
+const SILENCE_AFTER_NOISE: Duration = Duration::from_secs(15);
 const CARRY_ON: &str = "Do not try that again or work around it. Carry on with the task as far as you can without \
                         it, and say in your final answer what was left undone.";
 
@@ -79,6 +81,7 @@ impl Conversation {
         self.transcript.begin_turn();
         let turn = self.turn.insert(self.connection.clone().prompt(self.session.id.clone(), prompt).boxed());
         let mut asks = FuturesUnordered::new();
+        let mut noise = None;
         let result = loop {
             report(Progress {
                 activity: self.transcript.activity.clone(),
@@ -87,6 +90,7 @@ impl Conversation {
                 model: Some(self.model.clone()),
             });
             let may_stall = asks.is_empty() && !self.transcript.is_running_a_tool();
+            let patience = if noise.is_some() { stall_limit.min(SILENCE_AFTER_NOISE) } else { stall_limit };
             // In this order, so that the end of the turn is seen after everything that led to it.
             tokio::select! {
                 biased;
@@ -100,14 +104,18 @@ impl Conversation {
                     }
                 }
                 Some(event) = self.events.receiver.recv() => match event {
-                    Event::Update(update) => self.transcript.apply(update)?,
+                    Event::Update(update) => {
+                        noise = None;
+                        self.transcript.apply(update)?;
+                    }
+                    Event::Noise(failure) => noise = Some(failure),
                     Event::Permission(ask) => asks.push(self.arbiter.clone().permission(*ask).boxed()),
                     Event::Question(ask) => asks.push(self.arbiter.clone().question(*ask).boxed()),
                 },
                 result = &mut *turn => break result,
-                () = sleep(stall_limit + self.transcript.retry_wait), if may_stall => {
+                () = sleep(patience + self.transcript.retry_wait), if may_stall => {
                     let detail = format!("opencode was silent for {} s.", stall_limit.as_secs());
-                    return Err(Failure::new(Category::Stalled, detail));
+                    return Err(noise.unwrap_or_else(|| Failure::new(Category::Stalled, detail)));
                 }
             }
         };

@@ -171,7 +171,10 @@ async fn finish(mut prepared: Prepared, ending: Ending, afterwards: Afterwards, 
 
 /// After these failures, the next run has a better chance in a fresh process.
 fn distrust(lease: &Lease, failure: &Failure) {
-    if matches!(failure.category, Category::NotLoggedIn | Category::Misconfigured | Category::Stalled) {
+    if matches!(
+        failure.category,
+        Category::NotLoggedIn | Category::Misconfigured | Category::Stalled | Category::Protocol
+    ) {
         lease.retire();
     }
 }

@@ -4,6 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
+use ts_rs::TS;
 
 use crate::{Failure, Gate};
 
@@ -21,8 +22,9 @@ pub struct Run {
 }
 
 /// Questions go to the gate at every level.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(export, rename = "OpencodeAccess")]
 pub enum Access {
     /// Reads and searches go to the gate, and all else is rejected.
     ReadOnly,
@@ -41,8 +43,9 @@ pub struct Session {
     pub spent: f64,
 }
 
-#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(export, rename = "OpencodeProgress")]
 pub struct Progress {
     pub activity: Activity,
     pub tool_calls: u32,
@@ -50,8 +53,9 @@ pub struct Progress {
     pub model: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase", tag = "kind")]
+#[ts(export, rename = "OpencodeActivity")]
 pub enum Activity {
     #[default]
     Starting,
@@ -85,13 +89,14 @@ pub struct Outcome {
 
 impl Outcome {
     /// For a run that did not get as far as a prompt.
-    pub(crate) fn new(ending: Ending, session: Option<Session>) -> Self {
+    pub fn new(ending: Ending, session: Option<Session>) -> Self {
         Self { ending, text: String::new(), session, model: None, tool_calls: 0, usage: Usage::default(), cost: None }
     }
 }
 
-#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase", tag = "kind")]
+#[ts(export, rename = "OpencodeEnding")]
 pub enum Ending {
     Completed,
     Cancelled,
@@ -99,8 +104,9 @@ pub enum Ending {
 }
 
 /// opencode leaves out its own subagents, and any turn that ended in an error.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(export, rename = "OpencodeUsage")]
 pub struct Usage {
     /// Without those read from the cache.
     pub input_tokens: u64,

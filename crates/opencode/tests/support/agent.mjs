@@ -1,5 +1,6 @@
 // A scripted ACP agent, for hazards that opencode won't produce on demand. The task's first word picks the scene.
 import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { createInterface } from 'node:readline'
 
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`)
@@ -38,6 +39,13 @@ const scenes = {
   refuse: ({ say }) => (say('partial'), 'refusal'),
   stall: ({ say, tool }) => (say('partial'), tool('subagent'), never),
   garbage: ({ say }) => (say('partial'), process.stdout.write('Segmentation fault\n'), never),
+  noisy: ({ say }) => void (process.stdout.write('a plugin has loaded\n'), say('fine')),
+  torn: ({ say }) => (say('partial'), process.stdout.write('{"jsonrpc":"2.0","id":\n'), never),
+  async swell({ say }) {
+    const hoard = 'globalThis.kept = Buffer.alloc(200 << 20, 1); console.log(); setInterval(() => {}, 1000)'
+    await once(spawn(process.execPath, ['-e', hoard]).stdout, 'data')
+    say(String(process.pid))
+  },
   huge: ({ say }) => (say('partial'), process.stdout.write('x'.repeat(33 << 20)), never),
   die({ say }) {
     say('partial')

@@ -59,6 +59,7 @@ pub fn client(home: &Path) -> Opencode {
     let environment = BTreeMap::from([
         ("HOME".into(), home.display().to_string()),
         ("PATH".into(), std::env::var("PATH").unwrap()),
+        ("OPENAI_API_KEY".into(), "the-users-own".into()),
         ("DSH_LARK_APP_SECRET".into(), "hidden".into()),
     ]);
     Opencode::new(Host { state_directory: home.join("state"), environment, secret_files: vec!["**/.env".into()] })
