@@ -136,7 +136,12 @@ impl Found {
             let run = run.unwrap_or_default();
             done = body + run.len();
             if run.len() >= shape.least && (shape.looks_right)(run) {
-                self.secrets.push(start + shown..body + run.trim_end_matches('.').len());
+                let end = body + run.trim_end_matches('.').len();
+                self.secrets.push(start + shown..end);
+                // A last dot may end the sentence, or the key may go on.
+                if done == text.len() {
+                    self.withhold(end);
+                }
             } else if done == text.len() {
                 self.withhold(start + shown);
             }
@@ -160,13 +165,17 @@ impl Found {
             let mut start = text.len() - rest.len();
             let (mut key, mut gap): (Option<Range<usize>>, usize) = (None, 0);
             for word in rest.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)) {
+                // In JSON, the letter of an escaped line end is no part of the key.
+                let letter = usize::from(text[..start].ends_with('\\') && word.starts_with(['n', 'r']));
+                let word = &word[letter..];
+                start += letter;
                 let run = word.trim_end_matches(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
                 let is_last_line = key.is_some() && gap <= 16 && !run.is_empty() && !word.ends_with([' ', ',']);
                 if text[start..].starts_with("-----") || gap > 120 {
                     break;
                 } else if run.len() >= 32 || is_last_line {
                     key = Some(key.map_or(start, |key| key.start)..start + run.len());
-                    gap = if run.len() >= 32 || run.len() == 1 { 0 } else { 8 };
+                    gap = if run.len() >= 32 { 0 } else { 8 };
                 } else if run == word {
                     self.withhold(start);
                 } else {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+use super::escape::escape;
 use super::inline::{Images, Inline};
 
 /// Lines nested deeper than this are shown as plain text.
@@ -35,6 +36,8 @@ pub(super) enum Kind {
     /// `fence` is the opening line, and is empty for indented code.
     Code {
         language: String,
+        /// The rest of the opening line, which a client would not show.
+        caption: String,
         fence: Range<usize>,
         lines: Vec<Range<usize>>,
     },
@@ -176,7 +179,8 @@ fn code(text: &str, start: usize, kind: &CodeBlockKind, events: &Events) -> Kind
         CodeBlockKind::Fenced(info) => (info.as_ref(), line_start(text, start)..line_end(text, start)),
         CodeBlockKind::Indented => ("", start..start),
     };
-    let language = info.chars().take_while(|&c| c.is_alphanumeric() || "+#-_./:".contains(c)).take(40).collect();
+    let language: String =
+        info.chars().take_while(|&c| c.is_ascii_alphanumeric() || "+#-_./:".contains(c)).take(40).collect();
     let mut lines = Vec::new();
     for (event, range) in events {
         // Spaces without a source stand for the rest of a tab, which is kept instead.
@@ -187,7 +191,7 @@ fn code(text: &str, start: usize, kind: &CodeBlockKind, events: &Events) -> Kind
             at += line.len();
         }
     }
-    Kind::Code { language, fence, lines }
+    Kind::Code { caption: escape(&info[language.len()..].replace(HIDDEN_COLON, ":")), language, fence, lines }
 }
 
 fn table(text: &str, alignments: Vec<Alignment>, events: &Events, images: &Images) -> Kind {

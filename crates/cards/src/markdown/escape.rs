@@ -59,8 +59,8 @@ pub(super) fn push_linked(out: &mut String, text: &str, also: &str) {
         let mut label = String::new();
         push_text(&mut label, url, also);
         let is_wide = |c: char| !c.is_ascii();
-        let touches =
-            text[..start].ends_with(is_wide) || text[done..].starts_with(|c| is_wide(c) || ends_url(c) && c > ' ');
+        let touches = out.ends_with(|c: char| is_wide(c) || c.is_alphanumeric() || c == ':')
+            || text[done..].starts_with(|c| is_wide(c) || ends_url(c) && c > ' ');
         match link_target(url) {
             Some(target) if touches || label != url => {
                 open_link(out);

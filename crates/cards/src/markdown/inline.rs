@@ -131,7 +131,8 @@ impl Inline {
 
     /// The ordinary text at its end, which more source may still turn into something else.
     pub fn tail(&self) -> Option<Range<usize>> {
-        self.spans.last().filter(|span| span.piece == Piece::Text).map(|span| span.range.clone())
+        let plain = self.spans.iter().rev().take_while(|span| matches!(span.piece, Piece::Text | Piece::Literal));
+        Some(plain.last()?.range.start..self.range().end)
     }
 
     pub fn cuts(&self, text: &str) -> [Vec<usize>; 3] {
@@ -183,7 +184,7 @@ impl Inline {
             let push = if label.is_some() { push_text } else { push_linked };
             match &span.piece {
                 Piece::Text if styled && source.contains('\\') => {
-                    push(&mut out, &unescape(source), &format!("{also}*_`"))
+                    push(&mut out, &unescape(source), &format!("{also}*_`"));
                 }
                 Piece::Text => push(&mut out, &unescape(source), also),
                 Piece::Literal => push(&mut out, source, &format!("{also}*_`")),

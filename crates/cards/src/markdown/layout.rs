@@ -78,10 +78,15 @@ impl<'a> Layout<'a> {
                 title if title.is_empty() => title,
                 title => format!("{} {title}", "#".repeat(*heading)),
             },
-            Kind::Code { language, lines, .. } => {
+            Kind::Code { language, caption, fence, lines } => {
                 let clipped =
                     lines.iter().filter_map(|line| text.get(line.start.max(clip.start)..line.end.min(clip.end)));
-                fenced(language, &clipped.collect::<String>(), is_growing)
+                let code = fenced(language, &clipped.collect::<String>(), is_growing);
+                match (caption.is_empty() || fence.start < clip.start, code.is_empty()) {
+                    (true, _) => code,
+                    (false, true) => caption.clone(),
+                    (false, false) => format!("{caption}\n\n{code}"),
+                }
             }
             Kind::Table { alignments, rows } => {
                 let Some((head, rows)) = rows.split_first() else { return String::new() };
