@@ -37,7 +37,7 @@ fn client(element: &str) -> (String, usize) {
             }
             Event::End(TagEnd::CodeBlock) => in_code = false,
             Event::HardBreak | Event::End(TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::TableCell) => {
-                shown.push('\n')
+                shown.push('\n');
             }
             _ => {}
         }
@@ -137,6 +137,7 @@ fn indented_code_moves_to_the_margin() {
     let source = "1. Run:\n   - this\n     ```sh\n     if x; then\n       y\n     fi\n     ```\n     then <b>\n2. Done";
     assert_eq!(only(source), "1. Run:\n   - this\n\n```sh\nif x; then\n  y\nfi\n```\n\nthen &#60;b>\n\n2. Done");
     assert_eq!(only("```js in <a.js>\nx\n```"), "in &#60;a.js&#62;\n\n```js\nx\n```");
+    assert_eq!(only("> 10. a\n>\n>     10. ```\n>         x"), "> 10. a\n>\n>     10.\n\n```\nx\n```");
     assert_eq!(only("    a <b>\n"), "```\na <b>\n```");
 }
 

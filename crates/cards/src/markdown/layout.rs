@@ -47,9 +47,14 @@ impl<'a> Layout<'a> {
         if !self.is_empty {
             out.push('\n');
             let before = &self.text[line_start(self.text, block.start.saturating_sub(1))..block.start];
-            let is_tight = opens_item && self.open.last().is_some_and(|c| !c.is_quote) && !before.trim().is_empty();
+            // A list that starts empty, or with another number than 1, would continue the paragraph above it.
+            let interrupts = !at_margin && !body.is_empty() && ["- ", "+ ", "* ", "1. "].contains(&markers.as_str());
+            let is_tight = opens_item
+                && (kept < self.open.len() || interrupts)
+                && self.open.last().is_some_and(|c| !c.is_quote)
+                && !before.trim().is_empty();
             if !is_tight {
-                out.push_str(indent(if at_margin { &[] } else { &shown[..kept] }).trim_end());
+                out.push_str(indent(if at_margin && !opens_item { &[] } else { &shown[..kept] }).trim_end());
                 out.push('\n');
             }
         }
