@@ -29,6 +29,7 @@ struct Open {
 enum Step {
     Idle,
     Wrote,
+    Sent,
     /// More is to be written without any new change.
     Unfinished,
 }
@@ -59,6 +60,7 @@ impl<'a> Progress<'a> {
             }
             match step {
                 Ok(Step::Idle | Step::Unfinished) => {}
+                Ok(Step::Sent) => due = Instant::now() + self.pace.interval(0),
                 Ok(Step::Wrote) => {
                     (backoff, due) = (Backoff::default(), began + self.pace.interval(self.writes));
                     self.writes += 1;
@@ -104,7 +106,7 @@ impl<'a> Progress<'a> {
         let draft = self.writer.sheets.draft(&view);
         let shows_text = draft.layout.shows_answer();
         let step = match self.writer.sheets.card(&draft).clone() {
-            None => self.create(&draft).await.map(|()| Step::Unfinished),
+            None => self.create(&draft).await.map(|()| Step::Sent),
             Some(card) if !card.sent => return self.send(&draft, &card).await,
             Some(_) if draft.is_last() => self.update(&draft).await,
             Some(_) => self.seal(draft).await.map(|()| Step::Unfinished),
@@ -130,7 +132,7 @@ impl<'a> Progress<'a> {
         self.writer.send_card(card).await?;
         self.writer.sheets.card(draft).iter_mut().for_each(|card| card.sent = true);
         drop(self.writer.save());
-        Ok(Step::Unfinished)
+        Ok(Step::Sent)
     }
 
     async fn update(&mut self, draft: &Draft) -> Result<Step, lark::Error> {
