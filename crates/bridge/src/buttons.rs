@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use cards::{Button, ButtonStyle, Text, text};
+use cards::{Button, ButtonStyle, Submit, Text, text};
 use futures_util::{FutureExt, future::BoxFuture};
 use lark::Click;
 use serde::{Deserialize, Serialize};
@@ -66,6 +66,23 @@ pub fn button<'a>(label: Text, action: &str, place: impl Into<Option<&'a Place>>
     Button { label, style: ButtonStyle::Default, value: json!(payload) }
 }
 
+/// Lark may leave out the value of a form's button, so its name says the same in short. `action` has no underscore.
+pub fn submit(label: Text, action: &str, place: Option<&Place>, argument: &str) -> Submit {
+    let kind = if place.is_none_or(|place| place.direct) { "direct" } else { "group" };
+    Submit { name: format!("{action}_{kind}_{argument}"), button: button(label, action, place, argument) }
+}
+
+impl Payload {
+    fn of(click: &Click) -> Option<Self> {
+        Self::deserialize(&click.value).ok().or_else(|| {
+            let mut parts = click.name.as_deref()?.splitn(3, '_');
+            let (action, kind, argument) = (parts.next()?, parts.next()?, parts.next()?);
+            let place = Place { chat: click.chat.clone(), thread: None, direct: kind == "direct" };
+            Some(Self { action: action.to_owned(), place: Some(place), argument: argument.to_owned() })
+        })
+    }
+}
+
 /// Resolves to the click's answer. A slow action goes on after its toast.
 pub async fn press(app: Arc<App>, click: Click) -> Value {
     let (answer, answered) = oneshot::channel();
@@ -83,7 +100,7 @@ pub async fn press(app: Arc<App>, click: Click) -> Value {
 
 async fn run(app: Arc<App>, click: Click) -> Result<Text, Text> {
     let unknown = || text!("This button does nothing here.", "此按钮在这里不起作用。");
-    let Payload { action, place, argument } = Payload::deserialize(&click.value).map_err(|_| unknown())?;
+    let Payload { action, place, argument } = Payload::of(&click).ok_or_else(unknown)?;
     let action = TABLES.iter().copied().flatten().find(|known| known.name == action).ok_or_else(unknown)?;
     let place = place.unwrap_or_else(|| Place { chat: click.chat.clone(), thread: None, direct: true });
     // A forwarded card keeps its buttons.

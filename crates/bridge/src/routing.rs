@@ -30,6 +30,7 @@ impl Place {
 pub struct Origin {
     pub place: Place,
     pub message: MessageId,
+    pub sender: OpenId,
     /// A second way into the thread, should `message` be recalled.
     pub thread_root: Option<MessageId>,
 }
@@ -82,7 +83,7 @@ impl Routing {
             place.thread = fetched.into_iter().next().and_then(|item| item.message.thread);
         }
         let thread_root = message.root.clone().filter(|_| place.thread.is_some());
-        Origin { place, message: message.id.clone(), thread_root }
+        Origin { place, message: message.id.clone(), sender: message.sender.clone(), thread_root }
     }
 
     async fn has_topics(&self, chat: &ChatId) -> bool {

@@ -79,6 +79,16 @@ pub(crate) fn aside(text: &Text) -> Value {
     small(&coloured("grey", &inert(text)))
 }
 
+/// Set off by its background, so that it cannot pose as a part of the card.
+pub(crate) fn literal(text: &str) -> Value {
+    let text = json!({ "tag": "div", "text": plain(&Text::verbatim(text)) });
+    let column = json!({
+        "tag": "column", "width": "weighted", "weight": 1, "background_style": "grey", "padding": "8px",
+        "elements": [text],
+    });
+    json!({ "tag": "column_set", "columns": [column] })
+}
+
 pub(crate) fn buttons(buttons: &[Button]) -> Value {
     let column = |button: &Button| json!({ "tag": "column", "width": "auto", "elements": [button.to_json()] });
     json!({ "tag": "column_set", "flex_mode": "flow", "columns": buttons.iter().map(column).collect::<Vec<_>>() })

@@ -1,15 +1,16 @@
 //! A message that does not stream: a command's reply, a receipt, a request.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Button, Text,
-    element::{aside, buttons, card, coloured, inert, markdown, plain},
+    Button, Form, Text,
+    element::{aside, buttons, card, coloured, inert, literal, markdown, plain},
     markdown::defuse,
     text,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Tone {
     Info,
     Success,
@@ -30,21 +31,27 @@ impl Tone {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-enum Block {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Block {
     Line(Text),
     Aside(Text),
     Field(Text, Text),
     /// Shown character for character, such as a command that awaits approval.
     Literal(String),
+    /// Card Markdown that is already safe, and the source that stands for it in a text message.
+    Fitted {
+        element: String,
+        source: String,
+    },
     Buttons(Vec<Button>),
+    Form(Form),
 }
 
 /// Every text given to a notice is plain text, and stays so.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
     title: Option<(Tone, Text)>,
-    mention: Option<String>,
+    mentions: Vec<String>,
     blocks: Vec<Block>,
 }
 
@@ -56,12 +63,17 @@ impl From<Text> for Notice {
 
 impl Notice {
     pub fn titled(tone: Tone, title: Text) -> Self {
-        Self { title: Some((tone, title)), ..Self::default() }
+        Self::default().title(tone, title)
+    }
+
+    pub fn title(self, tone: Tone, title: Text) -> Self {
+        Self { title: Some((tone, title)), ..self }
     }
 
     /// Notifies the person with this open id.
-    pub fn mention(self, open_id: &str) -> Self {
-        Self { mention: Some(open_id.to_owned()), ..self }
+    pub fn mention(mut self, open_id: &str) -> Self {
+        self.mentions.push(open_id.to_owned());
+        self
     }
 
     pub fn line(self, line: Text) -> Self {
@@ -85,7 +97,11 @@ impl Notice {
         self.with(Block::Buttons(buttons.into_iter().collect()))
     }
 
-    fn with(mut self, block: Block) -> Self {
+    pub fn form(self, form: Form) -> Self {
+        self.with(Block::Form(form))
+    }
+
+    pub(crate) fn with(mut self, block: Block) -> Self {
         self.blocks.push(block);
         self
     }
@@ -99,6 +115,8 @@ impl Notice {
                 Block::Line(text) | Block::Aside(text) => apply(text),
                 Block::Field(name, value) => [name, value].into_iter().for_each(apply),
                 Block::Literal(text) => *text = change(text),
+                Block::Fitted { element, source } => (*element, *source) = (change(element), change(source)),
+                Block::Form(form) => form.texts().for_each(apply),
                 Block::Buttons(buttons) => buttons.iter_mut().for_each(|button| apply(&mut button.label)),
             }
         }
@@ -106,7 +124,8 @@ impl Notice {
     }
 
     pub fn to_card(&self) -> Value {
-        let mention = self.mention.iter().map(|id| markdown(&Text::verbatim(format!("<at id={id}></at>"))));
+        let tags: Vec<_> = self.mentions.iter().map(|id| format!("<at id={id}></at>")).collect();
+        let mention = (!tags.is_empty()).then(|| markdown(&Text::verbatim(tags.join(" ")))).into_iter();
         let runs = self.blocks.chunk_by(|a, b| matches!((a, b), (Block::Field(..), Block::Field(..))));
         let mut card = card(&self.lines().next().unwrap_or_default(), mention.chain(runs.map(element)).collect());
         if let Some((tone, title)) = &self.title {
@@ -125,8 +144,8 @@ impl Notice {
         title.chain(self.blocks.iter().filter_map(|block| match block {
             Block::Line(text) | Block::Aside(text) => Some(text.clone()),
             Block::Field(name, value) => Some(text!("{}: {}", "{}：{}", name, value)),
-            Block::Literal(text) => Some(Text::verbatim(text)),
-            Block::Buttons(_) => None,
+            Block::Literal(text) | Block::Fitted { source: text, .. } => Some(Text::verbatim(text)),
+            Block::Buttons(_) | Block::Form(_) => None,
         }))
     }
 }
@@ -135,7 +154,9 @@ fn element(run: &[Block]) -> Value {
     match run {
         [Block::Line(text)] => markdown(&inert(text)),
         [Block::Aside(text)] => aside(text),
-        [Block::Literal(text)] => json!({ "tag": "div", "text": plain(&Text::verbatim(text)) }),
+        [Block::Literal(text)] => literal(text),
+        [Block::Fitted { element, .. }] => markdown(&Text::verbatim(element)),
+        [Block::Form(form)] => form.to_json(),
         [Block::Buttons(row)] => buttons(row),
         fields => markdown(&Text::join(fields.iter().filter_map(field_line), "\n")),
     }

@@ -144,6 +144,11 @@ impl Conversation {
         Overview { busy: state.is_busy(), turn, waiting: state.waiting.len() }
     }
 
+    /// Whether this tool call is open on the running turn's card.
+    pub fn is_running(&self, call: &str) -> bool {
+        self.state.lock().running_turn().is_some_and(|turn| turn.is_running(call))
+    }
+
     /// Says on the running turn's card what one of its tool calls is doing or waiting for.
     pub fn show_progress(&self, call: &str, progress: Option<Text>) {
         self.state.lock().running_turn().inspect(|turn| turn.show_progress(call, progress));

@@ -115,6 +115,10 @@ impl Turn {
         self.reply.view().running_tool().is_some()
     }
 
+    pub fn is_running(&self, call: &str) -> bool {
+        self.reply.view().tools.iter().any(|tool| tool.id == call && tool.state == ToolState::Running)
+    }
+
     /// Counts one more message as part of this turn.
     pub fn take(&mut self, request: &Request) {
         if !self.speakers.contains(&request.message.sender) {

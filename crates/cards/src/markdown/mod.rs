@@ -101,7 +101,7 @@ pub fn local_images(source: &str) -> Vec<String> {
 }
 
 /// The length of a text after it has been JSON-escaped twice.
-fn wire_len(text: &str) -> usize {
+pub(crate) fn wire_len(text: &str) -> usize {
     let cost = |byte| match byte {
         b'"' | b'\\' => 4,
         b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => 3,

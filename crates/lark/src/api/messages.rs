@@ -36,6 +36,8 @@ pub struct Sent {
     pub message_id: MessageId,
     pub chat_id: ChatId,
     pub thread_id: Option<ThreadId>,
+    /// By Lark's clock, like [`Message::created_ms`](crate::Message::created_ms).
+    pub created_ms: Option<i64>,
 }
 
 impl Content {
@@ -82,6 +84,7 @@ impl Client {
             message_id: data["message_id"].text().into(),
             chat_id: data["chat_id"].text().into(),
             thread_id: data["thread_id"].filled(),
+            created_ms: data["create_time"].integer(),
         };
         if let Target::User(user) = target
             && !sent.chat_id.is_empty()
