@@ -35,7 +35,7 @@ impl Core {
             secrets: Secrets::new(host.clone(), options.environment.clone()),
             health: Health::new(),
             decisions: Decisions::default(),
-            delegations: Delegations::default(),
+            delegations: Delegations::new(&options),
             limits: Limits::default(),
             setup: Setup::default(),
             tasks: Tasks::new(),

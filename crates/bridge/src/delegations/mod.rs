@@ -1,10 +1,62 @@
 //! Tasks handed to opencode.
 
-pub const QUESTIONS: &[crate::host::questions::Question] = &[];
+mod gate;
+mod history;
+mod live;
+mod policy;
+mod record;
+mod reply;
+mod run;
+#[cfg_attr(not(test), expect(dead_code, reason = "the settings page is its caller"))]
+pub mod service;
+#[cfg(all(test, unix))]
+mod tests;
 
-#[derive(Default)]
-pub struct Delegations {}
+use std::path::PathBuf;
+
+use opencode::{Host, Opencode};
+
+use crate::{
+    Options,
+    host::questions::{Question, typed},
+    tasks::Tasks,
+};
+
+pub const QUESTIONS: &[Question] = &[
+    Question { name: "delegations.run", answer: |core, request| typed(request, |request| run::start(core, request)) },
+    Question { name: "delegations.warm", answer: |core, parent| typed(parent, |parent| run::warm(core, parent)) },
+    Question {
+        name: "delegations.stop",
+        answer: |core, id| typed(id, |id: String| std::future::ready(core.delegations.live.cancel(&id))),
+    },
+];
+
+pub struct Delegations {
+    opencode: Opencode,
+    /// Holds the plugin that makes opencode ask, so opencode may never edit it.
+    state_directory: PathBuf,
+    live: live::Live,
+    /// Never cancelled: a run that is cut short still writes its history.
+    tasks: Tasks,
+}
 
 impl Delegations {
-    pub async fn close(&self) {}
+    pub fn new(options: &Options) -> Self {
+        let state_directory = options.state_dir.join("opencode");
+        let opencode = client(options, state_directory.clone());
+        Self { opencode, state_directory, live: live::Live::default(), tasks: Tasks::new() }
+    }
+
+    /// Cancels every run, and returns when no process is left.
+    pub async fn close(&self) {
+        tokio::join!(self.opencode.shutdown(), self.tasks.drained());
+    }
+}
+
+pub fn client(options: &Options, state_directory: PathBuf) -> Opencode {
+    Opencode::new(Host {
+        state_directory,
+        environment: options.environment.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+        secret_files: workspace::paths::secret_globs(options.state_dir.parent().unwrap_or(&options.state_dir)),
+    })
 }

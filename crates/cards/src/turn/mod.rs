@@ -121,8 +121,14 @@ impl TurnView {
         self.tools.iter().rfind(|tool| tool.state == ToolState::Running)
     }
 
-    /// What the turn is doing now.
+    /// What the turn is doing now, and what one of its calls goes on doing in the background.
     pub fn status(&self) -> Text {
+        let mut returned = self.tools.iter().filter(|call| call.state == ToolState::Done);
+        let background = returned.rfind(|call| call.progress.is_some()).and_then(|call| call.progress.clone());
+        Text::join([self.own_status()].into_iter().chain(background), " · ")
+    }
+
+    fn own_status(&self) -> Text {
         match (self.activity, self.running_tool()) {
             (Activity::Stopping, _) => text!("Stopping…", "正在停止…"),
             (_, Some(ToolCall { progress: Some(progress), .. })) => progress.clone(),

@@ -12,17 +12,20 @@ use agent_client_protocol::{
 };
 use futures_util::{SinkExt, StreamExt};
 use serde::de::IgnoredAny;
+use serde_json::json;
 use tokio::{
     process::{ChildStdin, ChildStdout},
     sync::{oneshot, watch},
 };
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec, LinesCodecError};
 
-use super::{Connection, Event, PermissionAsk, QuestionAsk, Routes, Update};
+use super::{Change, Connection, Event, PermissionAsk, QuestionAsk, Routes, Update};
 use crate::{Category, Failure, failure::shorten};
 
 /// An edit's request carries the whole file twice, and an image that was read comes as Base64.
 const MAX_LINE_MIB: usize = 32;
+/// In place of a session's id.
+const NOISE: &str = "noise";
 
 /// Runs until opencode's output ends, or fails when it stops making sense. Dropping this closes opencode's input.
 pub async fn serve(
@@ -33,18 +36,19 @@ pub async fn serve(
 ) -> Result<(), Failure> {
     let fault = Arc::new(OnceLock::new());
     let outgoing = SinkExt::<String>::sink_map_err(FramedWrite::new(stdin, LinesCodec::new()), io::Error::other);
-    let routes = Routes::default();
-    let mut reader = Reader { routes: routes.clone(), has_spoken: false };
     let incoming = FramedRead::new(stdout, LinesCodec::new_with_max_length(MAX_LINE_MIB << 20))
-        .filter_map(move |line| ready(reader.message(line).transpose()))
+        .filter(|line| ready(!line.as_ref().is_ok_and(|line| line.trim().is_empty())))
+        .enumerate()
+        .map(|(number, line)| message(line, number == 0))
         .scan(fault.clone(), |fault, message| ready(message.map_err(|failure| fault.set(failure)).ok().map(Ok)));
 
+    let routes = Routes::default();
     let (updates, permissions, questions) = (routes.clone(), routes.clone(), routes.clone());
     let result = Client
         .v1()
         .on_receive_notification(
             async move |notification: schema::SessionNotification, _| {
-                route(&updates, &notification.session_id, Event::Update(Update::from(notification.update)));
+                route_update(&updates, notification);
                 Ok(())
             },
             on_receive_notification!(),
@@ -77,36 +81,39 @@ pub async fn serve(
     fault.get().cloned().map_or(Ok(()), Err)
 }
 
-struct Reader {
-    routes: Routes,
-    has_spoken: bool,
+/// A stray line, such as a plugin's log, becomes a notification for [`NOISE`], so that it keeps its place among the
+/// updates. What may be the remains of a message is fatal, since somebody would wait for that for ever. So is a first
+/// line that is not ACP.
+fn message(line: Result<String, LinesCodecError>, is_first: bool) -> Result<String, Failure> {
+    let line = line.map_err(|error| match error {
+        LinesCodecError::MaxLineLengthExceeded => printed(&format!("a line of more than {MAX_LINE_MIB} MiB.")),
+        LinesCodecError::Io(error) => printed(&format!("something unreadable: {error}")),
+    })?;
+    let is_rpc = line.contains(r#""jsonrpc""#);
+    if is_rpc && line.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&line).is_ok() {
+        return Ok(line);
+    }
+    let problem = format!("something that is not an ACP message: {}", shorten(&line, 200));
+    if is_rpc || is_first {
+        return Err(printed(&problem));
+    }
+    let update = json!({ "sessionUpdate": "agent_message_chunk", "content": { "type": "text", "text": problem } });
+    let params = json!({ "sessionId": NOISE, "update": update });
+    Ok(json!({ "jsonrpc": "2.0", "method": "session/update", "params": params }).to_string())
 }
 
-impl Reader {
-    /// Skips a stray line, such as a plugin's log. It fails on what may be the remains of a message, since somebody
-    /// would wait for that for ever, and on a program that starts with something else than ACP.
-    fn message(&mut self, line: Result<String, LinesCodecError>) -> Result<Option<String>, Failure> {
-        let printed = |problem: String| Failure::new(Category::Protocol, format!("opencode printed {problem}"));
-        let line = line.map_err(|error| match error {
-            LinesCodecError::MaxLineLengthExceeded => printed(format!("a line of more than {MAX_LINE_MIB} MiB.")),
-            LinesCodecError::Io(error) => printed(format!("something unreadable: {error}")),
-        })?;
-        let is_rpc = line.contains(r#""jsonrpc""#);
-        if is_rpc && line.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&line).is_ok() {
-            self.has_spoken = true;
-            return Ok(Some(line));
+fn printed(problem: &str) -> Failure {
+    Failure::new(Category::Protocol, format!("opencode printed {problem}"))
+}
+
+fn route_update(routes: &Routes, notification: schema::SessionNotification) {
+    match Update::from(notification.update) {
+        Update { change: Change::Text(problem), .. } if &*notification.session_id.0 == NOISE => {
+            for run in routes.lock().values() {
+                let _ = run.send(Event::Noise(printed(&problem)));
+            }
         }
-        if line.trim().is_empty() {
-            return Ok(None);
-        }
-        let failure = printed(format!("something that is not an ACP message: {}", shorten(&line, 200)));
-        if is_rpc || !self.has_spoken {
-            return Err(failure);
-        }
-        for run in self.routes.lock().values() {
-            let _ = run.send(Event::Noise(failure.clone()));
-        }
-        Ok(None)
+        update => route(routes, &notification.session_id, Event::Update(update)),
     }
 }
 

@@ -22,9 +22,8 @@ pub struct Run {
 }
 
 /// Questions go to the gate at every level.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize, TS)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(export, rename = "OpencodeAccess")]
 pub enum Access {
     /// Reads and searches go to the gate, and all else is rejected.
     ReadOnly,
@@ -43,9 +42,8 @@ pub struct Session {
     pub spent: f64,
 }
 
-#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize, TS)]
+#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[ts(export, rename = "OpencodeProgress")]
 pub struct Progress {
     pub activity: Activity,
     pub tool_calls: u32,
@@ -53,9 +51,8 @@ pub struct Progress {
     pub model: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize, TS)]
+#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase", tag = "kind")]
-#[ts(export, rename = "OpencodeActivity")]
 pub enum Activity {
     #[default]
     Starting,
@@ -94,9 +91,8 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize, TS)]
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase", tag = "kind")]
-#[ts(export, rename = "OpencodeEnding")]
 pub enum Ending {
     Completed,
     Cancelled,

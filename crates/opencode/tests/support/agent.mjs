@@ -33,6 +33,7 @@ function stage(sessionId) {
 
 const never = new Promise(() => {})
 const scenes = {
+  Reply: ({ say }) => void say('OK'),
   pid: ({ say }) => void say(String(process.pid)),
   hold: ({ say, cancelled }) => (say(String(process.pid)), cancelled()),
   empty: ({ say, tool }) => void (say('partial'), tool('read')),

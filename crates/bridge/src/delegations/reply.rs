@@ -1,0 +1,69 @@
+//! What the delegating model is told.
+
+use std::fmt::Write;
+
+use opencode::{Category, Ending, Outcome};
+use serde::Serialize;
+use ts_rs::TS;
+
+/// dsh's limit for a diagnostic.
+const DIAGNOSTIC_BYTES: usize = 4096;
+
+#[derive(Debug, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "kebab-case")]
+#[ts(export, rename = "DelegationStopReason")]
+pub enum StopReason {
+    Completed,
+    Aborted,
+    Error,
+    MaxTokens,
+    Refusal,
+}
+
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(export, rename = "DelegationReply")]
+pub struct Reply {
+    pub stop_reason: StopReason,
+    pub text: String,
+    /// Absent exactly when the run completed.
+    pub diagnostic: Option<String>,
+}
+
+impl Reply {
+    /// Of a failed run that no tool call `awaited`, dsh passes on the diagnostic alone.
+    pub fn new(id: &str, outcome: Outcome, awaited: bool) -> Self {
+        let Outcome { ending, text, session, .. } = outcome;
+        let name = match session {
+            Some(_) => format!("[opencode run {id}; continue it with opencode_followup]"),
+            None => format!("[opencode run {id}]"),
+        };
+        let (stop_reason, problem) = match ending {
+            Ending::Completed => {
+                return Self {
+                    stop_reason: StopReason::Completed,
+                    text: format!("{text}\n\n{name}"),
+                    diagnostic: None,
+                };
+            }
+            Ending::Cancelled => (StopReason::Aborted, "The run was cancelled.".into()),
+            Ending::Failed(failure) => {
+                let stop_reason = match failure.category {
+                    Category::OutputLimit => StopReason::MaxTokens,
+                    Category::Refused => StopReason::Refusal,
+                    _ => StopReason::Error,
+                };
+                (stop_reason, format!("{:?}: {failure}", failure.category))
+            }
+        };
+        let mut diagnostic = format!("{problem}\n{name}");
+        if !awaited && !text.is_empty() {
+            let _ = write!(diagnostic, "\nPartial output:\n{text}");
+        }
+        if diagnostic.len() > DIAGNOSTIC_BYTES {
+            diagnostic.truncate(diagnostic.floor_char_boundary(DIAGNOSTIC_BYTES - '…'.len_utf8()));
+            diagnostic.push('…');
+        }
+        Self { stop_reason, text, diagnostic: Some(diagnostic) }
+    }
+}
