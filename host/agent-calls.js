@@ -2,7 +2,7 @@
 import { fromSessionEvent } from './translate.js'
 
 /** @import { Agent } from '@deepseek-ai/dsh-agent' */
-/** @import { MessageId } from '@deepseek-ai/dsh-llm' */
+/** @import { ImageBlock, MessageId } from '@deepseek-ai/dsh-llm' */
 /** @import { Cancel } from '../types/Cancel.js' */
 /** @import { Prompt } from '../types/Prompt.js' */
 /** @import { Release } from '../types/Release.js' */
@@ -12,6 +12,9 @@ import { fromSessionEvent } from './translate.js'
 
 /** @param {string} id */
 const messageId = id => /** @type {MessageId} */ (id)
+
+/** @param {unknown} stored @returns {ImageBlock} */
+const imageBlock = stored => ({ type: 'image', attachment: /** @type {ImageBlock['attachment']} */ (stored) })
 
 /** @type {import('./lifecycle.js').Seam} */
 export function agentCalls({ ctx, plugin, pool }) {
@@ -43,7 +46,7 @@ export function agentCalls({ ctx, plugin, pool }) {
       agent[steer ? 'steer' : 'followup']({
         id: messageId(message),
         role: 'user',
-        content: [{ type: 'text', text: content.text }],
+        content: [{ type: 'text', text: content.text }, ...content.pictures.map(imageBlock)],
         source: { kind: 'user' },
       })
     },

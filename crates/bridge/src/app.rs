@@ -60,7 +60,7 @@ impl App {
         let app = Arc::new(Self {
             access: Access::load(&core, id.clone(), owner).await?,
             names: Names::new(client.clone()),
-            files: Files::default(),
+            files: Files::load(core.store.clone(), id.clone()).await?,
             inbox: Inbox::new(core.store.clone(), id.clone()),
             intake: Intake::default(),
             routing: Routing::new(client.clone()),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use ts_rs::TS;
 
 use super::{HostEvent, host_call};
@@ -31,7 +32,45 @@ pub struct SessionSpec {
 #[ts(export)]
 pub struct PromptContent {
     pub text: String,
+    /// What [`StorePicture`] answered for each.
+    #[ts(type = "unknown[]")]
+    pub pictures: Vec<Value>,
 }
+
+/// Whether the model that a session will use next takes pictures.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct AskVision {
+    pub session: SessionSpec,
+}
+host_call!(AskVision, "files.vision" -> Vision);
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct Vision {
+    pub model: String,
+    /// `None` for a model that takes no pictures.
+    pub limits: Option<VisionLimits>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct VisionLimits {
+    pub count: usize,
+    pub bytes: usize,
+    pub side: u32,
+}
+
+/// Puts a picture into dsh's attachment store, and answers with the reference that a message carries.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(export)]
+pub struct StorePicture {
+    /// In Base64.
+    pub data: String,
+    pub media_type: String,
+}
+host_call!(StorePicture, "files.storePicture" -> Value);
 
 #[derive(Debug, Serialize, Deserialize, TS)]
 #[ts(export)]

@@ -1,0 +1,74 @@
+//! The tool `lark_send_file`.
+
+use std::{path::PathBuf, sync::Arc};
+
+use cards::text;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{outgoing::Source, send_bytes};
+use crate::{
+    audit::{self, Actor, Entry},
+    core::Core,
+    decisions::{self, Approval, Asker, Subject, Verdict},
+    host::questions::{Question, typed},
+    limits::{self, Rights},
+};
+
+const NO_CHAT: &str =
+    "This session has no Feishu or Lark chat to send to. Give the file's path in your answer instead.";
+
+pub const QUESTIONS: &[Question] =
+    &[Question { name: "files.send", answer: |core, request| typed(request, |request| send(core, request)) }];
+
+#[derive(Deserialize, TS)]
+#[ts(export)]
+struct SendFile {
+    asker: Asker,
+    path: PathBuf,
+}
+
+/// A sentence for the model, either way.
+#[derive(Serialize, TS)]
+#[ts(export)]
+struct SendFileOutcome {
+    sent: bool,
+    message: String,
+}
+
+async fn send(core: Arc<Core>, request: SendFile) -> SendFileOutcome {
+    let place = core.app().and_then(|app| app.sessions.place_of(&request.asker.root));
+    let entry = Entry::new(Actor::Plugin, "send file").about(request.path.to_string_lossy()).at(place.as_ref());
+    let outcome = try_send(&core, request).await;
+    audit::record(&core, entry.refused(outcome.is_err()));
+    SendFileOutcome { sent: outcome.is_ok(), message: outcome.unwrap_or_else(|why| why) }
+}
+
+async fn try_send(core: &Arc<Core>, SendFile { asker, path }: SendFile) -> Result<String, String> {
+    let app = core.app().ok_or(NO_CHAT)?;
+    let place = app.sessions.place_of(&asker.root).ok_or(NO_CHAT)?;
+    let turn = app.conversation(&place).overview().turn.map(|turn| turn.origin);
+    let address = turn.or_else(|| Some(app.sessions.record(&place)?.origin)).ok_or(NO_CHAT)?.beside();
+    let is_admins_own_chat = match limits::rights(core, &asker.session).await {
+        Rights::Full => place.direct,
+        Rights::Member(_) => false,
+        Rights::Withdrawn => return Err("The person who asked no longer has access.".into()),
+    };
+    let failed = |why: cards::Text| format!("The file was not sent: {}", why.en);
+    let (root, dsh_home) = (app.sessions.workspace(&place), limits::dsh_home(core).into());
+    // Read first, so that the file cannot be changed while the admin decides.
+    let file = Source { root, dsh_home, secrets_too: is_admins_own_chat }.read(path).await.map_err(failed)?;
+    if !place.direct {
+        let approval = Approval {
+            tool: "lark_send_file".into(),
+            subject: Subject::Paths { paths: vec![file.real] },
+            reason: text!("Everyone in this group will get the file.", "群里的所有人都会收到这个文件。"),
+            rule_scope: Some("send to the group".into()),
+        };
+        if let Verdict::Rejected(why) = decisions::approve(core, asker, approval).await {
+            return Err(why);
+        }
+    }
+    send_bytes(&app, &uuid::Uuid::new_v4().to_string(), &address, &file.name, file.bytes).await.map_err(failed)?;
+    Ok(format!("Sent {} to the chat.", file.name))
+}
