@@ -6,6 +6,7 @@
 //! ```
 
 mod access;
+mod alarms;
 mod app;
 mod audit;
 mod buttons;

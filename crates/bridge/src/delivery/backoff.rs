@@ -4,25 +4,40 @@ use std::time::Duration;
 
 use lark::{Error, ErrorKind};
 
+use crate::alarms::Alarm;
+
 const FIRST: Duration = Duration::from_millis(200);
 const LONGEST: Duration = Duration::from_secs(15);
-/// For trouble that takes a person or a new month.
-const PATIENT: Duration = Duration::from_mins(1);
+/// Trouble that takes a person or a new month is tried this many times less often.
+const PATIENCE: u32 = 4;
 
 #[derive(Default)]
 pub struct Backoff {
     failures: u32,
+    /// The latest failures in a row for which Lark gave no reason that time would cure.
+    pub(super) unexplained: u32,
 }
 
 impl Backoff {
     /// `None` when the same request would only fail again.
     pub fn delay(&mut self, error: &Error) -> Option<Duration> {
         let growing = FIRST.saturating_mul(2_u32.saturating_pow(self.failures)).min(LONGEST);
+        let unexplained = std::mem::take(&mut self.unexplained);
         let delay = match error.kind {
             ErrorKind::RateLimited(wait) => wait.max(growing),
-            ErrorKind::Transient | ErrorKind::ClickInProgress | ErrorKind::StaleSequence => growing,
-            ErrorKind::QuotaExhausted | ErrorKind::Credentials | ErrorKind::AppDisabled | ErrorKind::WrongDomain => {
-                PATIENT
+            ErrorKind::Transient | ErrorKind::ClickInProgress | ErrorKind::StaleSequence => {
+                self.unexplained = unexplained.saturating_add(1);
+                growing
+            }
+            ErrorKind::QuotaExhausted => {
+                Alarm::Quota.raise("Lark's monthly API quota is exhausted. Answers are kept until it is renewed.");
+                growing * PATIENCE
+            }
+            ErrorKind::Credentials | ErrorKind::AppDisabled | ErrorKind::WrongDomain => {
+                Alarm::AppRefused.raise(&format!(
+                    "Lark refuses this app's calls ({error}). Answers are kept. Run `dsh-lark-rs doctor` for the fix."
+                ));
+                growing * PATIENCE
             }
             _ => return None,
         };

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 const SMALLEST_PAGE: usize = 2000;
 static NO_IMAGES: BTreeMap<String, String> = BTreeMap::new();
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Form {
     #[default]
     Card,
@@ -24,7 +24,7 @@ pub enum Form {
 }
 
 /// How the tenant's content audit has treated the current page.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Audit {
     #[default]
     Passed,
@@ -32,7 +32,7 @@ pub enum Audit {
     Blocked,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fallback {
     pub form: Form,
     pub audit: Audit,
@@ -42,25 +42,29 @@ pub struct Fallback {
 }
 
 impl Fallback {
-    /// Takes one step down for a refusal. Returns false when nothing is left to give up.
-    pub fn concede(&mut self, refusal: ErrorKind) -> bool {
+    /// Changes what Lark objected to, keeping the form. Returns false when that is no longer possible.
+    pub fn mend(&mut self, refusal: ErrorKind) -> bool {
         match refusal {
             ErrorKind::Audit if self.audit == Audit::Passed => self.audit = Audit::MaskContacts,
             ErrorKind::Audit if self.audit == Audit::MaskContacts => self.audit = Audit::Blocked,
-            ErrorKind::Audit | ErrorKind::ChatGone | ErrorKind::TargetGone => return false,
             ErrorKind::TooLarge if self.bytes() / 2 >= SMALLEST_PAGE => self.halvings += 1,
             ErrorKind::TooManyTables if !self.flat_tables => self.flat_tables = true,
             ErrorKind::BadReference if !self.no_images => self.no_images = true,
-            _ => {
-                self.halvings = 0;
-                self.form = match self.form {
-                    Form::Card => Form::Post,
-                    Form::Post => Form::Text,
-                    Form::Text => Form::File,
-                    Form::File => return false,
-                };
-            }
+            _ => return false,
         }
+        true
+    }
+
+    /// Changes to the next simpler form. Returns false when there is none, or no form would help.
+    pub fn simplify(&mut self, refusal: ErrorKind) -> bool {
+        self.halvings = 0;
+        self.form = match self.form {
+            _ if matches!(refusal, ErrorKind::Audit | ErrorKind::ChatGone | ErrorKind::TargetGone) => return false,
+            Form::Card => Form::Post,
+            Form::Post => Form::Text,
+            Form::Text => Form::File,
+            Form::File => return false,
+        };
         true
     }
 
@@ -82,8 +86,11 @@ impl Fallback {
         match self.audit {
             Audit::Passed => {}
             Audit::MaskContacts => {
+                let written = layout.clone();
                 layout.rewrite_texts(&|text| mask_contacts(text).into_owned());
-                layout.add_remark(&masked());
+                if layout != written {
+                    layout.add_remark(&masked());
+                }
             }
             Audit::Blocked => layout = Layout::remark(&blocked()),
         }

@@ -11,9 +11,11 @@ mod notices;
 mod pace;
 mod progress;
 mod reply;
+mod sending;
 mod sheets;
 
 use std::{
+    collections::HashSet,
     hash::{DefaultHasher, Hash, Hasher},
     ops::Deref,
     sync::Arc,
@@ -21,11 +23,16 @@ use std::{
 };
 
 pub use backoff::Backoff;
-use lark::{Client, Content, ErrorKind, MessageId, Sent, Target};
+use lark::{ChatId, Client, ErrorKind, MessageId};
+pub use notices::Arrival;
+use parking_lot::Mutex;
 pub use pace::Pace;
 pub use reply::{Reply, ReplyHead};
 
-use crate::{lanes::Lanes, quota::Quota, routing::Address, secrets::Secrets, store::Store, tasks::Tasks};
+use crate::{lanes::Lanes, quota::Quota, secrets::Secrets, store::Store, tasks::Tasks};
+
+/// A reaction that would come later than this says nothing that the card has not.
+const REACT_WITHIN: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub struct Delivery(Arc<Shared>);
@@ -39,6 +46,7 @@ pub struct Shared {
     tasks: Tasks,
     answers: Lanes,
     notices: Lanes,
+    left: Mutex<HashSet<ChatId>>,
 }
 
 impl Deref for Delivery {
@@ -51,8 +59,8 @@ impl Deref for Delivery {
 
 impl Delivery {
     pub fn new(client: Client, store: Store, secrets: Secrets, quota: Arc<Quota>, app: Arc<str>) -> Self {
-        let (answers, notices) = Default::default();
-        Self(Arc::new(Shared { client, store, secrets, quota, app, tasks: Tasks::new(), answers, notices }))
+        let (answers, notices, left) = Default::default();
+        Self(Arc::new(Shared { client, store, secrets, quota, app, tasks: Tasks::new(), answers, notices, left }))
     }
 
     /// The quickest sign of life: one round trip. It reads well afterwards too, which saves the call to remove it.
@@ -62,7 +70,7 @@ impl Delivery {
         }
         let (client, message) = (self.client.clone(), message.clone());
         self.tasks.spawn("reaction", async move {
-            if let Err(error) = client.react(&message, "OnIt").await {
+            if let Ok(Err(error)) = tokio::time::timeout(REACT_WITHIN, client.react(&message, "OnIt")).await {
                 tracing::debug!(%error, "no reaction");
             }
         });
@@ -73,26 +81,20 @@ impl Delivery {
         self.tasks.close().await;
     }
 
-    /// One attempt, at the first target that still exists. Lark drops a repeat of the same `key` and content.
-    pub async fn send_once(&self, address: &Address, content: &Content, key: &str) -> Result<Sent, lark::Error> {
-        let mut last = lark::Error::new(ErrorKind::ChatGone, "send", "there is nowhere to send to");
-        for target in &address.targets {
-            let attempt = |target: Target| async move {
-                let uuid = format!("{:016x}", digest((key, serde_json::json!([target, content]).to_string())));
-                self.client.send(&target, content, &uuid).await
-            };
-            let sent = match (attempt(target.clone()).await, target.clone()) {
-                (Err(error), Target::Reply { to, chat, in_thread: true }) if error.kind == ErrorKind::NoThread => {
-                    attempt(Target::Reply { to, chat, in_thread: false }).await
-                }
-                (sent, _) => sent,
-            };
-            match sent {
-                Err(error) if matches!(error.kind, ErrorKind::TargetGone | ErrorKind::NoThread) => last = error,
-                sent => return sent,
-            }
+    /// Nothing is sent to a chat that the bot has left.
+    pub fn set_member(&self, chat: &ChatId, member: bool) {
+        if member {
+            self.left.lock().remove(chat);
+        } else {
+            self.left.lock().insert(chat.clone());
         }
-        Err(last)
+    }
+
+    fn ensure_member(&self, chat: &ChatId) -> Result<(), lark::Error> {
+        if self.left.lock().contains(chat) {
+            return Err(lark::Error::new(ErrorKind::ChatGone, "send", "the bot has left the chat"));
+        }
+        Ok(())
     }
 }
 

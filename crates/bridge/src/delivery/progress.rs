@@ -8,15 +8,18 @@ use tokio::{sync::watch, time::Instant};
 
 use super::{
     Backoff, Pace,
-    fallback::{Audit, Form},
+    fallback::Audit,
     reply::Writer,
     sheets::{Draft, LiveCard},
 };
 
 /// Lark ends streaming after ten minutes, at worst silently. Element updates go on working, so we change to those.
 const STREAMING_WINDOW: Duration = Duration::from_mins(9);
-/// How long the answer waits for a progress write in flight. Its higher sequence number wins in any case.
+/// How long the answer waits for a progress call in flight. Its higher sequence number wins in any case.
 const STRAGGLER: Duration = Duration::from_secs(1);
+/// Changes that a card does not show, such as text at the frugal pace, are looked at no more often.
+const IDLE_PAUSE: Duration = Duration::from_millis(250);
+const REPLACEMENT_CARDS: usize = 2;
 
 /// What we know of the card that is being written.
 struct Open {
@@ -30,8 +33,7 @@ enum Step {
     Idle,
     Wrote,
     Sent,
-    /// More is to be written without any new change.
-    Unfinished,
+    Sealed,
 }
 
 pub struct Progress<'a> {
@@ -40,26 +42,38 @@ pub struct Progress<'a> {
     open: Option<Open>,
     writes: u32,
     showed_text: bool,
+    wrote_in_part: bool,
 }
 
 impl<'a> Progress<'a> {
     pub fn new(writer: &'a mut Writer, pace: Pace) -> Self {
-        Self { writer, pace, open: None, writes: 0, showed_text: false }
+        Self { writer, pace, open: None, writes: 0, showed_text: false, wrote_in_part: false }
     }
 
     /// Returns when the turn has ended, or Lark takes no more progress.
     pub async fn follow(mut self) {
         let (mut backoff, mut due, mut failing) = (Backoff::default(), Instant::now(), false);
+        let mut for_ending = self.writer.views.clone();
         self.writer.views.mark_changed();
         while self.wait(due, failing).await {
+            // A long turn can itself run the budget down.
+            self.pace = self.pace.min(self.writer.delivery.quota.ceiling());
             let began = Instant::now();
-            let step = self.step().await;
+            let overtaken = async {
+                ended(&mut for_ending).await;
+                tokio::time::sleep(STRAGGLER).await;
+            };
+            let step = tokio::select! {
+                step = self.step() => step,
+                () = overtaken => return,
+            };
             failing = step.is_err();
             if !matches!(step, Ok(Step::Idle | Step::Wrote)) {
                 self.writer.views.mark_changed();
             }
             match step {
-                Ok(Step::Idle | Step::Unfinished) => {}
+                Ok(Step::Sealed) => {}
+                Ok(Step::Idle) => due = began + IDLE_PAUSE.min(self.pace.interval(0)),
                 Ok(Step::Sent) => due = Instant::now() + self.pace.interval(0),
                 Ok(Step::Wrote) => {
                     (backoff, due) = (Backoff::default(), began + self.pace.interval(self.writes));
@@ -96,41 +110,43 @@ impl<'a> Progress<'a> {
     }
 
     async fn step(&mut self) -> Result<Step, lark::Error> {
+        self.wrote_in_part = false;
+        self.writer.delivery.ensure_member(&self.writer.head.origin.place.chat)?;
         let mut view = self.writer.snapshot();
         if view.ending.is_some() {
             return Ok(Step::Idle);
         }
-        if !self.pace.streams_text() {
+        if !self.pace.streams_text() && !self.showed_text {
             view.answer.clear();
         }
         let draft = self.writer.sheets.draft(&view);
         let shows_text = draft.layout.shows_answer();
-        let step = match self.writer.sheets.card(&draft).clone() {
-            None => self.create(&draft).await.map(|()| Step::Sent),
-            Some(card) if !card.sent => return self.send(&draft, &card).await,
-            Some(_) if draft.is_last() => self.update(&draft).await,
-            Some(_) => self.seal(draft).await.map(|()| Step::Unfinished),
+        let step = match self.writer.sheets.card(&draft) {
+            None => self.create(&draft).await?,
+            Some(LiveCard { message: None, .. }) => return self.send(&draft).await,
+            Some(_) if draft.is_last() => self.update(&draft).await?,
+            Some(_) => self.seal(draft).await?,
         };
-        self.showed_text |= shows_text && step.is_ok();
-        step
+        self.showed_text |= shows_text;
+        Ok(step)
     }
 
-    async fn create(&mut self, draft: &Draft) -> Result<(), lark::Error> {
+    async fn create(&mut self, draft: &Draft) -> Result<Step, lark::Error> {
         let streaming = self.pace.streams_text() && draft.is_last();
         let id = self.writer.delivery.client.create_card(&draft.layout.to_card(streaming)).await?;
         *self.writer.sheets.card(draft) = Some(LiveCard::new(id));
         // On disk before anyone sees it, or a crash would leave it spinning for ever.
-        let _ = self.writer.save().await;
+        self.writer.save().await;
         let streams_until = streaming.then(|| Instant::now() + STREAMING_WINDOW);
         self.open = Some(Open { index: draft.index, shown: Some(draft.layout.clone()), streams_until });
-        // Sent at once: the card's wait for the budget is over.
-        let Some(card) = self.writer.sheets.card(draft).clone() else { return Ok(()) };
-        self.send(draft, &card).await.map(drop)
+        self.send(draft).await
     }
 
-    async fn send(&mut self, draft: &Draft, card: &LiveCard) -> Result<Step, lark::Error> {
-        self.writer.send_card(card).await?;
-        self.writer.sheets.card(draft).iter_mut().for_each(|card| card.sent = true);
+    async fn send(&mut self, draft: &Draft) -> Result<Step, lark::Error> {
+        let Writer { sheets, delivery, head, .. } = &mut *self.writer;
+        if let Some(card) = sheets.card(draft) {
+            card.send(delivery, &head.address()).await?;
+        }
         drop(self.writer.save());
         Ok(Step::Sent)
     }
@@ -158,52 +174,39 @@ impl<'a> Progress<'a> {
         Ok(Step::Wrote)
     }
 
-    async fn seal(&mut self, draft: Draft) -> Result<(), lark::Error> {
+    async fn seal(&mut self, draft: Draft) -> Result<Step, lark::Error> {
         self.open = None;
         self.write(&draft, &CardWrite::Replace(draft.layout.to_card(false))).await?;
         self.writer.sheets.seal(draft);
         drop(self.writer.save());
-        Ok(())
+        Ok(Step::Sealed)
     }
 
     async fn write(&mut self, draft: &Draft, write: &CardWrite) -> Result<(), lark::Error> {
-        let Writer { sheets, delivery, views, .. } = &mut *self.writer;
-        let slot = sheets.card(draft);
-        let Some(card) = slot else { return Ok(()) };
-        let overtaken = async {
-            ended(&mut views.clone()).await;
-            tokio::time::sleep(STRAGGLER).await;
-        };
-        let written = tokio::select! {
-            written = card.write(&delivery.client, write) => written,
-            () = overtaken => Err(lark::Error::new(ErrorKind::Transient, "write card", "overtaken by the answer")),
-        };
-        if written.as_ref().is_err_and(|error| error.kind == ErrorKind::CardGone) && self.writes > 0 {
-            // Counted afresh, so that cards which vanish at once are not made in a loop.
-            (*slot, self.writes) = (None, 0);
-            return Err(lark::Error::new(ErrorKind::Transient, "write card", "the card is gone"));
+        self.wrote_in_part = !matches!(write, CardWrite::Replace(_));
+        self.writer.save_progress();
+        let Writer { sheets, delivery, .. } = &mut *self.writer;
+        let Some(card) = sheets.card(draft) else { return Ok(()) };
+        let written = card.write(&delivery.client, write).await;
+        if written.as_ref().is_err_and(|error| error.kind == ErrorKind::CardGone) {
+            sheets.retire(draft.index);
         }
-        written.map_err(|mut error| {
-            // A refused part says little. The whole card, written next, shows whether anything is really wrong.
-            if !matches!(write, CardWrite::Replace(_)) && error.kind == ErrorKind::ElementFailed {
-                error.kind = ErrorKind::Transient;
-            }
-            error
-        })
+        written
     }
 
     /// Reacts to a refusal. Returns false to leave the rest to the finished answer, which has more ways to arrive.
+    /// Every true uses something up, so refusals cannot loop.
     fn adapt(&mut self, error: &lark::Error) -> bool {
         tracing::warn!(%error, "progress was refused");
-        if error.kind == ErrorKind::StreamingClosed {
-            return self.open.as_mut().and_then(|open| open.streams_until.take()).is_some();
+        let sheets = &mut self.writer.sheets;
+        match error.kind {
+            _ if sheets.has_unsent_card() => false,
+            ErrorKind::StreamingClosed => self.open.as_mut().and_then(|open| open.streams_until.take()).is_some(),
+            ErrorKind::CardGone => self.wrote_in_part && sheets.retired.len() <= REPLACEMENT_CARDS,
+            ErrorKind::Audit if sheets.fallback.audit != Audit::Passed => false,
+            // A refused part says little. The whole card, written next, shows whether anything is really wrong.
+            kind => sheets.fallback.mend(kind) || self.wrote_in_part,
         }
-        let mut fallback = self.writer.sheets.fallback.clone();
-        let mended = fallback.concede(error.kind) && fallback.form == Form::Card && fallback.audit != Audit::Blocked;
-        if mended {
-            self.writer.sheets.fallback = fallback;
-        }
-        mended
     }
 }
 

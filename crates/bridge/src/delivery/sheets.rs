@@ -4,13 +4,14 @@ use cards::{
     markdown::{self, Cursor, Page},
     turn::{Layout, TurnView},
 };
-use lark::{CardId, CardWrite, Client, ErrorKind};
+use lark::{CardId, CardWrite, Client, Content, ErrorKind, MessageId};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    digest,
+    Delivery, digest,
     fallback::{Audit, Fallback},
 };
+use crate::{clock::now_ms, routing::Address};
 
 /// Further than any run of writes goes between two saves.
 const SEQUENCE_LEAP: u32 = 100_000;
@@ -18,14 +19,24 @@ const SEQUENCE_LEAP: u32 = 100_000;
 /// A card that can be written after it was sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LiveCard {
-    pub id: CardId,
-    pub sent: bool,
+    id: CardId,
+    /// `None` until Lark has confirmed the send.
+    pub message: Option<MessageId>,
     sequence: u32,
 }
 
 impl LiveCard {
     pub fn new(id: CardId) -> Self {
-        Self { id, sent: false, sequence: 1 }
+        Self { id, message: None, sequence: 1 }
+    }
+
+    /// Does nothing once it is sent.
+    pub async fn send(&mut self, delivery: &Delivery, address: &Address) -> Result<(), lark::Error> {
+        if self.message.is_none() {
+            let sent = delivery.send_once(address, &Content::CardEntity(self.id.clone()), "card").await?;
+            self.message = Some(sent.message_id);
+        }
+        Ok(())
     }
 
     /// Each attempt takes a new number, since one that timed out may have landed.
@@ -60,6 +71,12 @@ struct Sheet {
 pub struct Sheets {
     sheets: Vec<Sheet>,
     pub fallback: Fallback,
+    /// The open sheet was not sent before this time.
+    pub since_ms: i64,
+    /// Cards that were given up, and must still be closed.
+    pub retired: Vec<LiveCard>,
+    /// Set when nothing but the retired cards is left to do.
+    pub arrived: Option<bool>,
 }
 
 /// The first sheet that does not show what it should, and what that is.
@@ -78,21 +95,25 @@ impl Draft {
 }
 
 impl Sheets {
+    pub fn new() -> Self {
+        Self { since_ms: now_ms(), ..Self::default() }
+    }
+
     pub fn draft(&mut self, view: &TurnView) -> Draft {
-        let (index, from) = self.first_open(&view.answer);
+        let (index, from) = self.first_open(view);
         let fit = self.fallback.fit(view.ending.is_some(), &view.images);
         let Page { elements, next, .. } = markdown::page(&view.answer, &from, &fit);
         let source = from.offset()..next.as_ref().map_or(view.answer.len(), Cursor::offset);
         let layout = if next.is_some() { Layout::continued(elements) } else { Layout::last(view, elements) };
-        let seal = next.map(|next| Seal { digest: digest(view.answer.get(source.clone())), next });
+        let seal = next.map(|next| Seal { digest: shown(view, source.clone()), next });
         Draft { index, layout: self.fallback.audited(layout), source, seal }
     }
 
     /// A model's retry can take back text that fills earlier sheets; those are opened again.
-    fn first_open(&mut self, answer: &str) -> (usize, Cursor) {
+    fn first_open(&mut self, view: &TurnView) -> (usize, Cursor) {
         let (mut index, mut from) = (0, Cursor::default());
         while let Some(Sheet { seal: Some(seal), .. }) = self.sheets.get(index)
-            && digest(answer.get(from.offset()..seal.next.offset())) == seal.digest
+            && shown(view, from.offset()..seal.next.offset()) == seal.digest
         {
             (index, from) = (index + 1, seal.next.clone());
         }
@@ -105,19 +126,32 @@ impl Sheets {
         &mut self.sheets[draft.index].card
     }
 
+    pub fn has_unsent_card(&self) -> bool {
+        self.sheets.iter().filter_map(|sheet| sheet.card.as_ref()).any(|card| card.message.is_none())
+    }
+
     pub fn seal(&mut self, draft: Draft) {
         self.sheets[draft.index].seal = draft.seal;
         self.fallback.audit = Audit::Passed;
+        self.since_ms = now_ms();
     }
 
-    /// Gives up the cards from this sheet on.
-    pub fn take_cards(&mut self, from: usize) -> Vec<LiveCard> {
-        self.sheets.iter_mut().skip(from).filter_map(|sheet| sheet.card.take()).filter(|card| card.sent).collect()
+    /// Gives up the cards from this sheet on. One whose send was never confirmed may be in the chat too.
+    pub fn retire(&mut self, from: usize) {
+        self.retired.extend(self.sheets.iter_mut().skip(from).filter_map(|sheet| sheet.card.take()));
     }
 
     /// Sequence numbers are not saved with every write.
     pub fn after_restart(mut self) -> Self {
-        self.sheets.iter_mut().filter_map(|sheet| sheet.card.as_mut()).for_each(LiveCard::leap);
+        let cards = self.sheets.iter_mut().filter_map(|sheet| sheet.card.as_mut());
+        cards.chain(&mut self.retired).for_each(LiveCard::leap);
         self
     }
+}
+
+/// A digest of a part of the answer, and of its pictures, which are uploaded only when the turn ends.
+fn shown(view: &TurnView, part: std::ops::Range<usize>) -> u64 {
+    let text = view.answer.get(part);
+    let linked = view.images.keys().filter(|link| text.is_some_and(|text| text.contains(*link)));
+    digest((text, linked.collect::<Vec<_>>()))
 }
