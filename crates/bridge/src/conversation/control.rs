@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cards::{Text, text};
-use lark::MessageId;
+use lark::{MessageId, OpenId};
 
 use super::{Conversation, Request, State, handover::As, receipts::Fate};
 use crate::{
@@ -110,6 +110,23 @@ impl Conversation {
         }
         self.hand_over(&mut state, Arc::new(request), how);
         Ok(())
+    }
+
+    /// Drops the waiting messages of those who have lost access, and stops a turn that took a message of theirs.
+    pub fn dismiss(&self, is_out: impl Fn(&OpenId) -> bool) {
+        let mut state = self.state.lock();
+        for request in state.waiting.iter().filter(|request| is_out(&request.message.sender)) {
+            self.drop_request(request, &Fate::NoAccess);
+        }
+        state.waiting.retain(|request| !is_out(&request.message.sender));
+        for handed in state.handed.iter().filter(|handed| is_out(&handed.request.message.sender)) {
+            handed.stopped.cancel();
+            self.tell_host(|session| Withdraw { session, message: handed.request.message.id.to_string() });
+        }
+        if let Some(turn) = state.running_turn().filter(|turn| turn.speakers.iter().any(&is_out)) {
+            turn.note(text!("Stopped, because access was taken away.", "权限已被移除，因此停止。"));
+            self.cancel_running(&state);
+        }
     }
 
     pub fn recall(&self, message: &MessageId) {

@@ -65,8 +65,16 @@ impl Client {
         Ok(reply["data"]["online_instance_cnt"].integer().unwrap_or(0))
     }
 
+    async fn chat(&self, chat: &ChatId) -> Result<Value, Error> {
+        self.call(Call::new("look up a chat", Method::GET, "im/v1/chats/:", &[chat]), identity).await
+    }
+
+    pub async fn chat_name(&self, chat: &ChatId) -> Result<Option<String>, Error> {
+        Ok(self.chat(chat).await?["data"]["name"].filled())
+    }
+
     pub async fn is_topic_chat(&self, chat: &ChatId) -> Result<bool, Error> {
-        let reply = self.call(Call::new("look up a chat", Method::GET, "im/v1/chats/:", &[chat]), identity).await?;
+        let reply = self.chat(chat).await?;
         Ok(reply["data"]["chat_mode"] == "topic" || reply["data"]["group_message_type"] == "thread")
     }
 }
