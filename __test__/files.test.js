@@ -28,7 +28,7 @@ symlinkSync(put('../private.png', png(5, 5)), join(workspace, 'link.png'))
 execFileSync('mkfifo', [join(workspace, 'pipe')])
 
 const sendFile = path => ({ tools: [{ name: 'lark_send_file', arguments: { path } }] })
-const bytesOf = message => feishu.resource(JSON.parse(message.content).file_key)
+const bytesOf = message => feishu.resource(message.content.file_key)
 const filesIn = async chat => (await chat.botMessages()).filter(message => message.type === 'file')
 const toolResults = async prompt => saidBy('tool', (await model.requests(prompt)).at(-1))
 
@@ -133,6 +133,18 @@ describe('files', { concurrency: true }, () => {
     await topics.finished(sent)
     const [file, ...others] = await filesIn(topics)
     assert.deepEqual([String(await bytesOf(file)), file.thread, others], ['as asked', sent.thread, []])
+  })
+
+  test("a member's turn sends nothing until an admin allows it", async () => {
+    const [chat, admin] = [await memberChat(), await openChat(world, { id: 'oc_owner' })]
+    put('roster.txt', 'names')
+    await model.script('f-member', sendFile('.env'), sendFile('roster.txt'), 'Sent.')
+    const sent = await chat.say('f-member')
+    const request = await admin.sees(/roster\.txt/)
+    assert.deepEqual(await filesIn(chat), [])
+    await feishu.click(request.id, 'Allow once')
+    await chat.finished(sent)
+    assert.match(await toolResults('f-member'), /may hold secrets[^]*Sent roster\.txt/)
   })
 
   test('a session without a chat is not offered the tool, and is told why if it calls it', async () => {

@@ -28,6 +28,8 @@ pub struct ReplyHead {
     pub message: String,
     pub asker: Option<OpenId>,
     pub workspace: std::path::PathBuf,
+    /// Never part of the workspace, even where it lies inside it.
+    pub dsh_home: std::path::PathBuf,
 }
 
 impl ReplyHead {

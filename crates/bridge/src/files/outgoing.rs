@@ -116,7 +116,7 @@ async fn get(Invocation { app, caller, request, arguments, .. }: Invocation) -> 
 
 /// Uploads the pictures that a finished answer links from its workspace. Any other link stays text.
 pub async fn show_pictures(client: &Client, head: &ReplyHead, view: &mut TurnView) {
-    let source = Source { root: head.workspace.clone(), dsh_home: head.workspace.join(".dsh"), secrets_too: false };
+    let source = Source { root: head.workspace.clone(), dsh_home: head.dsh_home.clone(), secrets_too: false };
     let uploads = async {
         for link in local_images(&view.answer).into_iter().take(MAX_LINKED_PICTURES) {
             match upload(client, &source, &link).await {

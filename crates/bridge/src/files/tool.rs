@@ -58,12 +58,17 @@ async fn try_send(core: &Arc<Core>, SendFile { asker, path }: SendFile) -> Resul
     let (root, dsh_home) = (app.sessions.workspace(&place), limits::dsh_home(core).into());
     // Read first, so that the file cannot be changed while the admin decides.
     let file = Source { root, dsh_home, secrets_too: is_admins_own_chat }.read(path).await.map_err(failed)?;
-    if !place.direct {
+    if !is_admins_own_chat {
+        let reason = if place.direct {
+            text!("A member will get the file.", "一位成员将收到这个文件。")
+        } else {
+            text!("Everyone in this group will get the file.", "群里的所有人都会收到这个文件。")
+        };
         let approval = Approval {
             tool: "lark_send_file".into(),
             subject: Subject::Paths { paths: vec![file.real] },
-            reason: text!("Everyone in this group will get the file.", "群里的所有人都会收到这个文件。"),
-            rule_scope: Some("send to the group".into()),
+            reason,
+            rule_scope: Some("send to the chat".into()),
         };
         if let Verdict::Rejected(why) = decisions::approve(core, asker, approval).await {
             return Err(why);

@@ -20,6 +20,7 @@ pub struct Scene {
 pub const SCENES: &[Scene] = &[
     Scene { keywords: &["job_output"], suggestion: None, play: job_ended },
     Scene { keywords: &["survey this project"], suggestion: None, play: opencode_side },
+    Scene { keywords: &[".lark-files"], suggestion: None, play: attachment },
     Scene { keywords: &["markdown", "表格"], suggestion: Some("Show me some Markdown"), play: markdown },
     Scene { keywords: &["tools", "工具"], suggestion: Some("Look around with your tools"), play: tools },
     Scene { keywords: &["long", "长文"], suggestion: Some("Write a very long answer"), play: long },
@@ -156,6 +157,11 @@ fn plan(result: &str) -> Vec<Step> {
     let plan = "# Add a greeting option\n\n1. Give `greet` a second parameter, `greeting`.\n\
                 2. Keep `Hello` as its default.\n3. Describe it in `README.md`.";
     vec![calling("Here is my plan.", [("exit_plan_mode", json!({"plan": plan}))]), quoting("The review:", result)]
+}
+
+fn attachment(result: &str) -> Vec<Step> {
+    let list = json!({"command": "ls -lt .lark-files", "description": "List the attachments"});
+    vec![calling("I'll see what arrived.", [("bash", list)]), quoting("What you sent is in `.lark-files`:", result)]
 }
 
 fn file(result: &str) -> Vec<Step> {
