@@ -73,3 +73,55 @@ pub struct Answer {
     pub selected: Vec<String>,
     pub typed: Option<String>,
 }
+
+#[derive(Clone, Debug, Serialize, TS)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+#[ts(export, rename = "DecisionMatter")]
+pub enum Matter {
+    Approval(Approval),
+    Questions { questions: Vec<Question> },
+    Plan { plan: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, TS)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+#[ts(export, rename = "DecisionResponse")]
+pub enum Response {
+    Allow,
+    AlwaysAllow,
+    Reject,
+    /// A rejection that says what to do instead.
+    Feedback {
+        text: String,
+    },
+    Answers {
+        answers: Vec<Answer>,
+    },
+}
+
+impl Response {
+    pub(super) fn grants(&self) -> bool {
+        matches!(self, Self::Allow | Self::AlwaysAllow)
+    }
+
+    pub(super) fn into_answers(self) -> Vec<Answer> {
+        if let Self::Answers { answers } = self { answers } else { Vec::new() }
+    }
+}
+
+impl Matter {
+    pub(super) fn questions(&self) -> Option<&[Question]> {
+        if let Self::Questions { questions } = self { Some(questions) } else { None }
+    }
+
+    pub(super) fn takes(&self, response: &Response) -> bool {
+        match (self, response) {
+            (Self::Questions { questions }, Response::Answers { answers }) => questions.len() == answers.len(),
+            (Self::Questions { .. }, _)
+            | (_, Response::Answers { .. })
+            | (Self::Plan { .. }, Response::AlwaysAllow) => false,
+            (Self::Approval(approval), Response::AlwaysAllow) => approval.rule_scope.is_some(),
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! What a decision looks like in a chat, while it waits and afterwards.
+
+use cards::{ButtonStyle, Field, Form, Notice, Pages, Text, Tone, clip, secrets::Masker, text};
+use lark::OpenId;
+
+use super::{
+    Answer, Approval, Matter, Question, Response,
+    decision::{Decision, Ending},
+    subject::visible,
+    typed::has_numbered_choices,
+};
+use crate::{
+    audit::Actor,
+    buttons::{button, submit},
+    routing::Place,
+};
+
+/// Of a card's 30 KB. The rest is for buttons and the outcome, or for the form of a question.
+const PAGE_BYTES: usize = 20_000;
+const QUESTION_PAGE_BYTES: usize = 10_000;
+const MOST_PAGES: usize = 25;
+const CHOICE_BUTTONS: usize = 6;
+/// A larger form would not fit a card, so its questions are answered by typing.
+const FORM_QUESTIONS: usize = 8;
+const FORM_CHOICES: usize = 50;
+const LABEL_CHARS: usize = 40;
+const ANSWER_CHARS: usize = 200;
+/// What a shell would act on, were it hidden inside something that looks like a secret.
+const SHELL_SYNTAX: &[char] = &['$', '`', ';', '|', '&', '(', '\'', '"', '<', '>'];
+
+pub struct Card {
+    title: Text,
+    earlier: Vec<Notice>,
+    last: Notice,
+    /// Why the chat cannot show all of it, and so may not allow it.
+    pub obstacle: Option<Text>,
+}
+
+impl Card {
+    pub fn new(decision: &Decision, masker: &Masker, asked_by: Option<&str>) -> Self {
+        let mut pages =
+            Pages::new(if decision.matter.questions().is_some() { QUESTION_PAGE_BYTES } else { PAGE_BYTES });
+        if let Some(name) = asked_by {
+            pages.line(text!("From {name}'s direct chat", "来自 {name} 的单聊"));
+        }
+        let mut obstacle = None;
+        let title = match &decision.matter {
+            Matter::Approval(approval) => {
+                obstacle = describe(&mut pages, approval, masker);
+                let tool = clip(&approval.tool, 80);
+                text!("Allow {tool}?", "是否允许 {tool}？")
+            }
+            Matter::Questions { questions } => {
+                (1..).zip(questions).for_each(|(number, it)| pose(&mut pages, it, number, questions.len(), masker));
+                text!("Question", "提问")
+            }
+            Matter::Plan { plan } => {
+                pages.markdown(&masker.mask(plan));
+                text!("Plan review", "计划审阅")
+            }
+        };
+        let (mut earlier, mut last) = pages.finish();
+        if earlier.len() >= MOST_PAGES {
+            last = earlier.drain(..).next().unwrap_or_default();
+            obstacle = Some(text!(
+                "This is only the beginning: the request is too long for the chat, at over {MOST_PAGES} messages.",
+                "以上只是开头：该请求超过 {MOST_PAGES} 条消息，无法在聊天中完整显示。"
+            ));
+        }
+        Self { title, earlier, last, obstacle }
+    }
+
+    /// `place` is `None` for an admin's copy.
+    pub fn pages(
+        &self,
+        decision: &Decision,
+        place: Option<&Place>,
+        mentions: &[OpenId],
+        next_answers: bool,
+    ) -> Vec<Notice> {
+        let last = mentions.iter().fold(self.last.clone(), |last, person| last.mention(person));
+        let (last, mut how) = Controls { decision, place, next_answers }.add_to(last, self.obstacle.as_ref());
+        if place.is_some_and(|place| !place.direct) {
+            how = text!("{} Mention me when you type.", "{}输入时请 @ 我。", how);
+        }
+        let tone = if decision.matter.questions().is_some() { Tone::Info } else { Tone::Warning };
+        let pages = self.earlier.iter().cloned().chain([last.aside(how)]);
+        (1..).zip(pages).map(|(number, page)| page.title(tone, self.title_of(number))).collect()
+    }
+
+    /// The last page, once the decision has ended. `name` is that of the person who decided.
+    pub fn closed(&self, ending: &Ending, name: Option<&str>) -> Notice {
+        let tone = match ending {
+            Ending::Decided(Response::Reject | Response::Feedback { .. }, _) => Tone::Error,
+            Ending::Decided(..) => Tone::Success,
+            _ => Tone::Muted,
+        };
+        let card = self.last.clone().title(tone, self.title_of(self.earlier.len() + 1)).line(outcome(ending, name));
+        match ending {
+            Ending::Decided(Response::Feedback { text }, _) => card.literal(clip(text, ANSWER_CHARS)),
+            Ending::Decided(Response::Answers { answers }, _) => {
+                card.literal(answers.iter().take(FORM_QUESTIONS).map(in_short).collect::<Vec<_>>().join("\n"))
+            }
+            _ => card,
+        }
+    }
+
+    pub fn receipt(ending: &Ending, name: Option<&str>) -> Notice {
+        Notice::default().aside(outcome(ending, name))
+    }
+
+    fn title_of(&self, page: usize) -> Text {
+        match self.earlier.len() + 1 {
+            1 => self.title.clone(),
+            pages => text!("{} ({page}/{pages})", "{}（{page}/{pages}）", self.title),
+        }
+    }
+}
+
+/// Returns why it could not be shown as it is, if so.
+fn describe(pages: &mut Pages, approval: &Approval, masker: &Masker) -> Option<Text> {
+    pages.line(approval.reason.map(|reason| masker.mask(reason).into_owned()));
+    let mut hides_syntax = false;
+    for (label, part) in approval.subject.parts() {
+        let shown = masker.mask(&part);
+        hides_syntax |= shown.matches(SHELL_SYNTAX).count() != part.matches(SHELL_SYNTAX).count();
+        pages.line(label);
+        pages.literal(&visible(&shown));
+    }
+    hides_syntax.then(|| {
+        text!(
+            "What is masked here as a secret could also run a command, so it cannot be allowed in the chat.",
+            "被当作密钥遮盖的内容也可能执行命令，因此不能在聊天中批准。"
+        )
+    })
+}
+
+fn pose(pages: &mut Pages, question: &Question, number: usize, of: usize, masker: &Masker) {
+    let line = |text: &str| Text::verbatim(masker.mask(text));
+    let header = question.header.as_ref().map(|header| format!("{header} · ")).unwrap_or_default();
+    let count = if of > 1 { format!("({number}/{of}) ") } else { String::new() };
+    pages.line(line(&format!("{count}{header}{}", question.text)));
+    if let Some(detail) = &question.detail {
+        pages.markdown(&masker.mask(detail));
+    }
+    let numbered = has_numbered_choices(question);
+    let choices = (1..).zip(&question.choices).map(|(number, choice)| {
+        let mark = if numbered { format!("{number}.") } else { "•".into() };
+        let description = choice.description.as_ref().filter(|it| !it.is_empty()).map(|it| format!(" — {it}"));
+        format!("{mark} {}{}", choice.label, description.unwrap_or_default())
+    });
+    if !question.choices.is_empty() {
+        pages.line(line(&choices.collect::<Vec<_>>().join("\n")));
+    }
+}
+
+fn in_short(answer: &Answer) -> String {
+    let parts: Vec<_> = answer.selected.iter().chain(&answer.typed).map(String::as_str).collect();
+    if parts.is_empty() { "—".into() } else { clip(&parts.join(", "), ANSWER_CHARS) }
+}
+
+pub fn outcome(ending: &Ending, name: Option<&str>) -> Text {
+    match ending {
+        Ending::Decided(response, Actor::Desk) => text!("{} in dsh.", "{}（在 dsh 中）。", verb(response)),
+        Ending::Decided(response, _) => match name {
+            Some(name) => text!("{} by {name}.", "{}（{name}）。", verb(response)),
+            None => text!("{}.", "{}。", verb(response)),
+        },
+        Ending::Dismissed => text!("Dismissed in dsh.", "已在 dsh 中关闭。"),
+        Ending::Expired => text!("Expired: the work that asked has ended.", "已失效：发起请求的任务已结束。"),
+        Ending::Unanswerable(why) => text!("Rejected. {}", "已拒绝。{}", why),
+    }
+}
+
+fn verb(response: &Response) -> Text {
+    match response {
+        Response::Allow => text!("Allowed", "已允许"),
+        Response::AlwaysAllow => text!("Allowed for this session", "本会话内已始终允许"),
+        Response::Reject => text!("Rejected", "已拒绝"),
+        Response::Feedback { .. } => text!("Sent back with feedback", "已退回并附上意见"),
+        Response::Answers { .. } => text!("Answered", "已回答"),
+    }
+}
+
+pub fn verdicts(approval: &Approval) -> impl Iterator<Item = (Text, Response)> {
+    let always = approval.rule_scope.as_ref().map(|_| (text!("Always allow", "始终允许"), Response::AlwaysAllow));
+    [Some((text!("Allow once", "允许一次"), Response::Allow)), always, Some(rejection())].into_iter().flatten()
+}
+
+fn rejection() -> (Text, Response) {
+    (text!("Reject", "拒绝"), Response::Reject)
+}
+
+struct Controls<'a> {
+    decision: &'a Decision,
+    place: Option<&'a Place>,
+    next_answers: bool,
+}
+
+impl Controls<'_> {
+    /// Also says how to do the same by typing.
+    fn add_to(&self, card: Notice, obstacle: Option<&Text>) -> (Notice, Text) {
+        let number = self.decision.number;
+        let write = if self.next_answers {
+            text!("send", "直接发送")
+        } else {
+            text!("reply with", "回复本消息，写上")
+        };
+        match (&self.decision.matter, obstacle) {
+            (Matter::Questions { questions }, _) => {
+                let how = match questions.len() {
+                    1 => text!("You can also {} your answer.", "也可以{}你的回答。", write),
+                    _ => {
+                        text!("You can also {} your answers, one on each line.", "也可以{}你的回答，每行一个。", write)
+                    }
+                };
+                (self.for_questions(obstacle.cloned().into_iter().fold(card, Notice::line), questions), how)
+            }
+            (_, Some(obstacle)) => (
+                self.with_verdicts(card.line(obstacle.clone()), [rejection()]),
+                text!("Decide in dsh, or type /reject {number}.", "请在 dsh 中处理，或输入 /reject {number}。"),
+            ),
+            (Matter::Approval(approval), None) => {
+                let how = match approval.rule_scope {
+                    Some(_) => text!(
+                        "Or type /allow {number}, /allow always {number} or /reject {number}.",
+                        "也可以输入 /allow {number}、/allow always {number} 或 /reject {number}。"
+                    ),
+                    None => text!(
+                        "Or type /allow {number} or /reject {number}.",
+                        "也可以输入 /allow {number} 或 /reject {number}。"
+                    ),
+                };
+                (self.with_verdicts(card, verdicts(approval)), how)
+            }
+            (Matter::Plan { .. }, None) => {
+                let approve = (text!("Approve", "批准"), Response::Allow);
+                let card = self.with_verdicts(card, [approve, (text!("Keep planning", "继续规划"), Response::Reject)]);
+                let input =
+                    Field::Input { name: "typed0".into(), hint: text!("What should change?", "需要改些什么？") };
+                let how = text!(
+                    "Or type /allow {number} to approve, or {} your feedback.",
+                    "也可以输入 /allow {number} 批准，或{}你的意见。",
+                    write
+                );
+                (self.with_form(card, vec![input], text!("Send feedback", "提交意见")), how)
+            }
+        }
+    }
+
+    fn with_verdicts(&self, card: Notice, verdicts: impl IntoIterator<Item = (Text, Response)>) -> Notice {
+        card.buttons(verdicts.into_iter().map(|(label, response)| {
+            let (action, style) = match response {
+                Response::Allow => ("allow", ButtonStyle::Primary),
+                Response::AlwaysAllow => ("always", ButtonStyle::Default),
+                _ => ("reject", ButtonStyle::Danger),
+            };
+            button(label, action, self.place, &self.decision.id).styled(style)
+        }))
+    }
+
+    fn for_questions(&self, mut card: Notice, questions: &[Question]) -> Notice {
+        let choices: usize = questions.iter().map(|question| question.choices.len()).sum();
+        if questions.len() > FORM_QUESTIONS || choices > FORM_CHOICES {
+            return card;
+        }
+        // Masked first, since a secret that is cut short is no longer recognised.
+        let masker = self.decision.core.secrets.masker();
+        let label = |label: &str| Text::verbatim(clip(&masker.mask(label), LABEL_CHARS));
+        let mut fields = Vec::new();
+        for (index, question) in questions.iter().enumerate() {
+            let (options, multiple) = (question.choices.iter().map(|choice| label(&choice.label)), question.multiple);
+            if questions.len() > 1 {
+                let name = question.header.as_ref().unwrap_or(&question.text);
+                fields.push(Field::Label(label(&format!("({}/{}) {name}", index + 1, questions.len()))));
+            }
+            let mut hint = text!("Or write your own answer", "或写下你自己的回答");
+            if question.choices.is_empty() {
+                hint = text!("Your answer", "你的回答");
+            } else if questions.len() == 1 && !multiple && choices <= CHOICE_BUTTONS {
+                let argument = |choice: usize| format!("{} {choice}", self.decision.id);
+                card = card.buttons((0..).zip(options).map(|(at, it)| button(it, "choose", self.place, &argument(at))));
+            } else {
+                let hint =
+                    if multiple { text!("Choose any", "可多选") } else { text!("Choose one", "请选择一项") };
+                fields.push(Field::Select {
+                    name: format!("chosen{index}"),
+                    hint,
+                    options: options.collect(),
+                    multiple,
+                });
+            }
+            fields.push(Field::Input { name: format!("typed{index}"), hint });
+        }
+        self.with_form(card, fields, text!("Send", "提交"))
+    }
+
+    fn with_form(&self, card: Notice, fields: Vec<Field>, label: Text) -> Notice {
+        card.form(Form { fields, submit: submit(label, "answer", self.place, &self.decision.id) })
+    }
+}
