@@ -1,0 +1,64 @@
+// Someone at the desk, with no Lark app: a dsh plugin that starts agents and delegations, and the client that drives it.
+import { randomUUID } from 'node:crypto'
+import { createServer } from 'node:http'
+import { json } from 'node:stream/consumers'
+
+/** The patch entry that loads this file into dsh. */
+export const DESK = { insert: [{ id: 'desk', name: import.meta.url }] }
+export const DESK_READY = /desk: (\S+)\n/
+export const WITHOUT_LARK = { DSH_LARK_APP_ID: undefined, DSH_LARK_APP_SECRET: undefined }
+
+/** Calls one of the operations below, in the dsh that runs now. */
+export async function atDesk(dsh, operation, request) {
+  const [, url] = await dsh.untilStderr(DESK_READY)
+  const response = await fetch(`${url}/${operation}`, { method: 'POST', body: JSON.stringify(request) })
+  if (!response.ok) throw new Error(await response.text())
+  return response.json()
+}
+
+export const inject = ['agents', 'subagents', 'agentDefaultModel', 'permissionPresets']
+
+export function apply(ctx) {
+  async function open({ session, resume, directory, preset }) {
+    const live = ctx.agents.get(session)
+    if (live) return live
+    const agentOptions = { ...ctx.agentDefaultModel.currentSelection() }
+    const { agent } = resume
+      ? await ctx.agents.resume({ resumeSessionId: resume, agentOptions })
+      : await ctx.agents.create({ sessionId: session ?? randomUUID(), meta: { cwd: directory }, agentOptions })
+    if (preset) ctx.permissionPresets.set(agent.session, preset)
+    return agent
+  }
+
+  const operations = {
+    /** Runs one turn. */
+    async say({ text, ...where }) {
+      const agent = await open(where)
+      agent.followup({ id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'user' } })
+      await agent.whenIdle()
+      return {}
+    },
+
+    /** Calls a provider as dsh's tool does, and times it from its start to its result. */
+    async delegate({ provider = 'opencode', task, cwd, ...where }) {
+      const request = { prompt: [{ type: 'text', text: task }], parent: await open(where), cwd }
+      const began = performance.now()
+      const run = await ctx.subagents.start(provider, { ...request, signal: new AbortController().signal })
+      const result = await run.result
+      const ms = performance.now() - began
+      await run.dispose()
+      return { ...result, id: run.id, text: result.output.map(block => block.text).join(''), ms }
+    },
+  }
+
+  const server = createServer(async (request, response) => {
+    try {
+      response.end(JSON.stringify(await operations[request.url.slice(1)](await json(request))))
+    } catch (error) {
+      response.writeHead(500).end(error.stack)
+    }
+  })
+  const announce = () => console.error(`desk: http://127.0.0.1:${server.address().port}`)
+  ctx.get('loader').await().then(() => server.listen(0, '127.0.0.1', announce))
+  ctx.effect(() => () => void server.close())
+}
