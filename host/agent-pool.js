@@ -3,16 +3,21 @@ import { report } from './report.js'
 
 /** @import { Context } from '@deepseek-ai/cordis' */
 /** @import { Agent, AgentHandle, CreateAgentOptions } from '@deepseek-ai/dsh-agent' */
-/** @import { SessionEvent, SessionId } from '@deepseek-ai/dsh-session' */
+/** @import { SessionId } from '@deepseek-ai/dsh-session' */
 /** @import {} from '@deepseek-ai/dsh-agent-default-model' */
 /** @import {} from '@deepseek-ai/dsh-agent-presets' */
+/** @import {} from '@deepseek-ai/dsh-host-apiproxy' */
 /** @import {} from '@deepseek-ai/dsh-jobs' */
-/** @import {} from '@deepseek-ai/dsh-session-query' */
+/** @import { SessionLogSnapshot } from '@deepseek-ai/dsh-session-query' */
 /** @import {} from '@deepseek-ai/dsh-workspace' */
+/** @import { ModelChoice } from '../types/ModelChoice.js' */
 /** @import { SessionSpec } from '../types/SessionSpec.js' */
 
 /** @param {string} id */
 export const sessionId = id => /** @type {SessionId} */ (id)
+
+/** @param {ModelChoice} a @param {ModelChoice} b */
+export const sameModel = (a, b) => a.provider === b.provider && a.model === b.model
 
 /** @param {Context} ctx */
 export function agentPool(ctx) {
@@ -20,6 +25,12 @@ export function agentPool(ctx) {
   const owned = new Map()
   /** @type {Map<string, Promise<Agent>>} */
   const opening = new Map()
+  /** @type {Map<string, Promise<unknown>>} */
+  const closing = new Map()
+  /** By session, a model that dsh has not taken over yet. @type {Map<string, {model: ModelChoice, instead?: ModelChoice}>} */
+  const wantedModels = new Map()
+  /** By the id of a message that one of dsh's commands wrote, the chat message that ran it. @type {Map<string, string>} */
+  const spokenFor = new Map()
 
   /** @param {string} id */
   const live = id => ctx.agents.get(sessionId(id))
@@ -66,14 +77,24 @@ export function agentPool(ctx) {
   async function revive(spec) {
     const log = spec.fresh ? undefined : await read(spec.id)
     if (!log) return create(spec)
-    const { agentOptions, setup } = await composition(spec, selectedPreset(log.events) ?? log.session.agentPreset)
+    const { agentOptions, setup } = await composition({ ...spec, model: spec.model ?? lastModel(log) }, selectedPreset(log))
     const handle = await ctx.agents.resume({ resumeSessionId: sessionId(spec.id), agentOptions, setup })
     owned.set(spec.id, handle)
     return handle.agent
   }
 
-  /** @param {SessionSpec} spec @returns {Promise<Agent>} */
+  /** @param {SessionSpec} spec */
   async function open(spec) {
+    await closing.get(spec.id)
+    const agent = await find(spec)
+    // An agent that the web UI brought to life knows nothing of a choice made before the restart.
+    const [{ model }, last] = [spec, agent.session.requestHeader()?.config]
+    if (model && !(last && sameModel(model, last)) && !wantedModels.has(spec.id)) wantedModels.set(spec.id, { model })
+    return agent
+  }
+
+  /** @param {SessionSpec} spec @returns {Promise<Agent>} */
+  async function find(spec) {
     const agent = live(spec.id) ?? opening.get(spec.id)
     if (agent) return agent
     const revived = revive(spec)
@@ -84,31 +105,70 @@ export function agentPool(ctx) {
     return revived
   }
 
-  /** @param {Agent} agent */
-  function hasWork(agent) {
-    const isChild = (/** @type {Agent} */ other) => other.session.header.parentSession === agent.id
-    return (
-      [agent, ...ctx.agents.list().filter(isChild)].some(({ status }) => status === 'running') ||
-      Boolean(ctx.get('jobs')?.list(agent).some(job => job.status === 'running'))
-    )
+  /** The model of the session's next request. @param {SessionSpec} spec @returns {Promise<Partial<ModelChoice>>} */
+  async function nextModel(spec) {
+    const agent = await open(spec)
+    // Only the web UI's own service knows what its picker has chosen.
+    const picker = async () => {
+      const request = { rpcId: /** @type {never} */ (crypto.randomUUID()), payload: { sessionId: agent.id } }
+      const answer = (await ctx.get('apiProxy')?.sessions.models(request))?.result
+      return answer?.ok ? answer.value.current : undefined
+    }
+    const last = agent.session.requestHeader()?.config
+    // Asked about a session without a request, the picker would impose dsh's default on it.
+    const { provider, model } = wantedModels.get(spec.id)?.model ?? (last && ((await picker().catch(() => {})) ?? last)) ?? agent.options
+    return { provider, model }
+  }
+
+  /** @param {string} id @returns {import('../types/SessionWork.js').SessionWork} */
+  function workNow(id) {
+    const agent = live(id)
+    if (!agent) return { running: false, jobs: [] }
+    const jobs = (ctx.get('jobs')?.list(agent) ?? []).filter(job => job.status === 'running' && job.ownerSession === id)
+    // A fork has a parent too.
+    const subagents = ctx.agents.list().filter(({ status, session: { header } }) => {
+      return status === 'running' && header.origin === 'subagent' && header.parentSession === id
+    })
+    return { running: agent.status === 'running', jobs: [...jobs.map(job => job.label), ...subagents.map(() => 'subagent')] }
+  }
+
+  /** @param {string} id */
+  async function work(id) {
+    await closing.get(id)
+    return workNow(id)
   }
 
   /** @param {string} id @param {boolean} force */
   async function release(id, force) {
     const handle = owned.get(id)
-    if (handle && !force && live(id) === handle.agent && hasWork(handle.agent)) return false
-    owned.delete(id)
-    await handle?.dispose()
+    const { running, jobs } = workNow(id)
+    if (!force && (running || jobs.length > 0)) return false
+    if (handle || force) wantedModels.delete(id)
+    if (handle) {
+      owned.delete(id)
+      const disposed = handle.dispose().catch(cause => report('an agent did not close', cause))
+      closing.set(id, disposed.finally(() => closing.delete(id)))
+    } else if (force) {
+      // The agent is the web UI's and stays, but its jobs would go on with nobody to hear of them.
+      const [agent, registry] = [live(id), ctx.get('jobs')]
+      for (const job of (agent && registry?.list(agent)) ?? []) if (job.ownerSession === id) registry?.kill(job.id, agent)
+    }
+    await closing.get(id)
     return true
   }
 
-  return { live, read, open, create, release }
+  return { live, read, open, create, nextModel, work, release, wantedModels, spokenFor }
 }
 
-/** @param {readonly SessionEvent[]} events */
-function selectedPreset(events) {
-  const selected = events.findLast(event => event.type === 'agent-preset/selected')
-  return selected?.data.agentPreset
+/** @param {SessionLogSnapshot} log */
+export function selectedPreset({ session, events }) {
+  return events.findLast(event => event.type === 'agent-preset/selected')?.data.agentPreset ?? session.agentPreset
+}
+
+/** @param {SessionLogSnapshot} log */
+function lastModel({ events }) {
+  const config = events.findLast(event => event.type === 'request/header')?.data.header.config
+  return config ? { provider: config.provider, model: config.model } : null
 }
 
 /** @typedef {ReturnType<typeof agentPool>} AgentPool */

@@ -3,10 +3,12 @@ import { homedir } from 'node:os'
 import { startPlugin } from './addon.js'
 import { agentCalls } from './agent-calls.js'
 import { agentPool } from './agent-pool.js'
+import { hostCommands } from './commands.js'
 import { credentials } from './credentials.js'
 import { decisions } from './decisions.js'
 import { fileTools } from './files.js'
 import { toolLimits } from './limits.js'
+import { models } from './models.js'
 import { report } from './report.js'
 import { sessionEvents } from './session-events.js'
 import { storedSessions } from './sessions.js'
@@ -24,7 +26,18 @@ import { subagentProvider } from './subagents.js'
  */
 
 /** @type {Seam[]} */
-const SEAMS = [sessionEvents, agentCalls, credentials, decisions, fileTools, toolLimits, storedSessions, subagentProvider]
+const SEAMS = [
+  sessionEvents,
+  agentCalls,
+  credentials,
+  decisions,
+  fileTools,
+  toolLimits,
+  storedSessions,
+  models,
+  hostCommands,
+  subagentProvider,
+]
 
 const never = () => new Promise(() => {})
 

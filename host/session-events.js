@@ -4,7 +4,7 @@ import { fromSessionEvent, fromStreamFrame } from './translate.js'
 /** @import { HostEvent } from '../types/HostEvent.js' */
 
 /** @type {import('./lifecycle.js').Seam} */
-export function sessionEvents({ ctx, plugin }) {
+export function sessionEvents({ ctx, plugin, pool }) {
   /** @param {string} session @param {HostEvent | undefined} event */
   function pass(session, event) {
     if (event && plugin.follows(session)) plugin.emit(session, event)
@@ -13,8 +13,10 @@ export function sessionEvents({ ctx, plugin }) {
   ctx.on('session/event', (session, event) => pass(session.id, fromSessionEvent(event)))
   // From dsh 0.1.5 on, deltas come here and are no longer session events.
   ctx.on('agent/assistant-stream', ({ agent, frame }) => pass(agent.id, fromStreamFrame(frame)))
-  ctx.on('agent/inbox/claimed', ({ agent, message }) =>
-    pass(agent.id, { kind: 'claimed', message: message.id, byPerson: message.source.kind === 'user' }),
-  )
+  ctx.on('agent/inbox/claimed', ({ agent, message }) => {
+    const id = pool.spokenFor.get(message.id) ?? message.id
+    pool.spokenFor.delete(message.id)
+    pass(agent.id, { kind: 'claimed', message: id, byPerson: message.source.kind === 'user' })
+  })
   ctx.on('agent/disposed', ({ agent }) => pass(agent.id, { kind: 'agentDisposed' }))
 }

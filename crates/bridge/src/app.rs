@@ -17,7 +17,7 @@ use crate::{
     names::Names,
     quota::Quota,
     routing::{Place, Routing},
-    sessions::Sessions,
+    sessions::{self, Sessions},
     store::StoreError,
     tasks::Tasks,
 };
@@ -76,6 +76,7 @@ impl App {
             quota,
         });
         app.tasks.spawn("release idle conversations", conversation::release_idle(app.clone()));
+        app.tasks.spawn("survey sessions", sessions::survey(app.clone()));
         files::start(&app);
         decisions::recover(&app);
         Ok(app)

@@ -16,12 +16,13 @@ use crate::{
         Host, HostEvent,
         questions::{Answer, Question},
     },
-    limits, logging,
+    limits, logging, sessions,
     settings::{self, Environment},
     setup,
 };
 
-const QUESTIONS: &[&[Question]] = &[decisions::QUESTIONS, delegations::QUESTIONS, files::QUESTIONS, limits::QUESTIONS];
+const QUESTIONS: &[&[Question]] =
+    &[decisions::QUESTIONS, delegations::QUESTIONS, files::QUESTIONS, limits::QUESTIONS, sessions::QUESTIONS];
 
 #[derive(Clone, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]

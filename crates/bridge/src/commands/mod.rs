@@ -1,7 +1,11 @@
 //! Chat commands: one table gives dispatch, rights and `/help`. None of them waits behind a turn.
 
 mod basic;
+mod config;
+mod help;
 mod parse;
+mod passthrough;
+mod pickers;
 pub mod sessions;
 
 use std::sync::Arc;
@@ -15,15 +19,36 @@ use crate::{
     app::App,
     conversation::{Conversation, Request},
     decisions, doctor, files,
+    routing::Origin,
 };
 
-const TABLES: &[&[Command]] =
-    &[basic::COMMANDS, sessions::COMMANDS, files::COMMANDS, decisions::COMMANDS, access::COMMANDS, doctor::COMMANDS];
+/// A section of `/help`.
+struct Group {
+    title: fn() -> Text,
+    tables: &'static [&'static [Command]],
+}
+
+const GROUPS: &[Group] = &[
+    Group { title: || text!("Sessions and workspaces", "会话与工作区"), tables: &[sessions::COMMANDS] },
+    Group { title: || text!("While it works", "任务进行中"), tables: &[basic::COMMANDS, decisions::COMMANDS] },
+    Group { title: || text!("Files", "文件"), tables: &[files::COMMANDS] },
+    Group { title: || text!("This chat's settings", "此对话的设置"), tables: &[config::COMMANDS] },
+    Group { title: || text!("People", "成员与权限"), tables: &[access::COMMANDS] },
+    Group { title: || text!("The bot", "机器人"), tables: &[doctor::COMMANDS, basic::UPKEEP] },
+];
+
+impl Group {
+    fn commands(&self) -> impl Iterator<Item = &'static Command> {
+        self.tables.iter().copied().flatten()
+    }
+}
 
 pub enum Answer {
     Notice(Notice),
     /// The message became a prompt, so its turn answers and settles it.
     Prompted,
+    /// The command has sent its own answer.
+    Done,
 }
 
 /// An error is the reason for a refusal.
@@ -56,6 +81,14 @@ impl Invocation {
         self.app.conversation(&self.request.origin.place)
     }
 
+    /// Whether a listing covers other conversations, and what is left of `typed`.
+    /// Everyone in a group reads the reply, so there an admin has to ask with `all`.
+    fn scope<'a>(&self, typed: &'a str) -> (bool, &'a str) {
+        let (word, rest) = parse::first_word(typed);
+        let everywhere = self.caller.role >= Role::Admin && (word == "all" || self.request.origin.place.direct);
+        (everywhere, if word == "all" { rest } else { typed })
+    }
+
     /// For a command with nothing to wait for.
     pub fn now(self, command: impl FnOnce(Self) -> Outcome) -> BoxFuture<'static, Outcome> {
         std::future::ready(command(self)).boxed()
@@ -63,35 +96,37 @@ impl Invocation {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Command> {
-    TABLES.iter().copied().flatten()
+    GROUPS.iter().flat_map(Group::commands)
+}
+
+fn find(name: &str) -> Option<&'static Command> {
+    all().find(|command| command.names.contains(&name))
+}
+
+fn reply_id(origin: &Origin) -> String {
+    format!("command:{}", origin.message)
 }
 
 pub async fn run(app: Arc<App>, request: Request, line: Line) {
     let origin = request.origin.clone();
     let notice = match invoke(app.clone(), request, line).await {
         Ok(Answer::Prompted) => return,
+        Ok(Answer::Done) => return app.inbox.settle(&origin.message),
         Ok(Answer::Notice(notice)) => notice,
         Err(refusal) => refusal.into(),
     };
-    app.delivery.notify(&format!("command:{}", origin.message), &origin.reply(), notice);
+    app.delivery.notify(&reply_id(&origin), &origin.reply(), notice);
     app.inbox.settle(&origin.message);
 }
 
 async fn invoke(app: Arc<App>, request: Request, Line { name, arguments }: Line) -> Outcome {
-    let command = all().find(|command| command.names.contains(&name.as_str())).ok_or_else(|| unknown(&name))?;
-    let action = format!("/{}", command.names[0]);
-    let caller = app.access.authorize(&request.message.sender, &request.origin.place, command.needs, &action)?;
-    (command.run)(Invocation { app, caller, request, arguments }).await
-}
-
-fn unknown(name: &str) -> Text {
-    let distance = |known: &&&str| strsim::damerau_levenshtein(name, known);
-    match all().flat_map(|command| command.names).min_by_key(distance).filter(|nearest| distance(nearest) <= 2) {
-        Some(nearest) => {
-            text!("There is no /{name}. Did you mean /{nearest}?", "没有 /{name} 这个命令。你是想用 /{nearest} 吗？")
-        }
-        None => {
-            text!("There is no /{name}. /help lists the commands.", "没有 /{name} 这个命令。发送 /help 查看全部命令。")
-        }
+    let command = find(&name);
+    let (needs, action) =
+        command.map_or((Role::Member, "message".into()), |it| (it.needs, format!("/{}", it.names[0])));
+    let caller = app.access.authorize(&request.message.sender, &request.origin.place, needs, &action)?;
+    let call = Invocation { app, caller, request, arguments };
+    match command {
+        Some(command) => (command.run)(call).await,
+        None => passthrough::run(call, &name).await,
     }
 }

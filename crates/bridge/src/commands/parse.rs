@@ -15,12 +15,14 @@ pub struct Line {
     pub arguments: String,
 }
 
-/// Only what a person wrote can be a command, never a forwarded card.
+/// Only what a person wrote can be a command, never a forwarded card. `/tmp is full` is a prompt.
 pub fn parse(request: &Request) -> Option<Line> {
-    matches!(request.body.form, Form::Written).then(|| parse_text(&request.body.text))?
+    let line = matches!(request.body.form, Form::Written).then(|| parse_text(&request.body.text))??;
+    let is_path = super::find(&line.name).is_none() && Path::new("/").join(&line.name).exists();
+    (!is_path).then_some(line)
 }
 
-fn parse_text(text: &str) -> Option<Line> {
+pub fn parse_text(text: &str) -> Option<Line> {
     let rest = text.trim_start().strip_prefix(['/', '／'])?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
     let name = half_width(name);
@@ -36,10 +38,16 @@ fn parse_text(text: &str) -> Option<Line> {
 pub fn path_argument(typed: &str, base: &Path, home: &Path) -> PathBuf {
     let locate =
         |path: &str| Path::new(path).strip_prefix("~").map_or_else(|_| base.join(path), |rest| home.join(rest));
-    let bare = unquote(&without_links(typed)).replace("\\ ", " ").replace('\u{a0}', " ");
-    let with_separators = bare.replace('／', "/").replace(['～', '〜'], "~").replace('。', ".");
-    let readings = [typed, &bare, &with_separators, &half_width(&with_separators)];
+    let unwrapped = unquote(&without_links(typed)).replace("\\ ", " ").replace('\u{a0}', " ");
+    let with_separators = unwrapped.replace('／', "/").replace(['～', '〜'], "~").replace('。', ".");
+    let readings = [typed, &unwrapped, &with_separators, &half_width(&with_separators)];
     readings.into_iter().map(locate).find(|path| path.exists()).unwrap_or_else(|| locate(&with_separators))
+}
+
+/// The first word in lower case, and the rest.
+pub fn first_word(typed: &str) -> (String, &str) {
+    let (word, rest) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
+    (half_width(word).to_lowercase(), rest.trim_start())
 }
 
 pub fn unquote(typed: &str) -> &str {

@@ -1,4 +1,268 @@
-//! Commands that choose the session, its directory and its model.
+//! Commands that choose the session and its directory.
 
-pub const COMMANDS: &[crate::commands::Command] = &[];
-pub const BUTTONS: &[crate::buttons::Action] = &[];
+use std::path::Path;
+
+use cards::{ButtonStyle, Notice, Text, Tone, text};
+use futures_util::FutureExt;
+
+pub use super::pickers::BUTTONS;
+use super::{
+    Command, Invocation, Outcome, basic,
+    parse::{first_word, unquote},
+    path_argument,
+};
+use crate::{
+    access::Role,
+    clock::now_ms,
+    sessions::{Entry, Halt, Switch, Switched},
+};
+
+const PAGE_SIZE: usize = 8;
+
+pub const COMMANDS: &[Command] = &[
+    Command {
+        names: &["new", "reset", "clear"],
+        usage: "[message]",
+        needs: Role::Member,
+        help: || text!("Start a new session", "开始新会话"),
+        run: |call| new(call).boxed(),
+    },
+    Command {
+        names: &["resume", "sessions"],
+        usage: "[all] [words|id]",
+        needs: Role::Member,
+        help: || text!("Find an earlier session and go on with it", "查找并恢复以前的会话"),
+        run: |call| resume(call).boxed(),
+    },
+    Command {
+        names: &["fork"],
+        usage: "",
+        needs: Role::Member,
+        help: || text!("Go on in a copy of this session", "复制当前会话并在副本中继续"),
+        run: |call| fork(call).boxed(),
+    },
+    Command {
+        names: &["cd"],
+        usage: "<path>",
+        needs: Role::Admin,
+        help: || text!("Work in another directory", "切换工作目录"),
+        run: |call| cd(call).boxed(),
+    },
+    Command {
+        names: &["ws"],
+        usage: "[save|use|remove <name>]",
+        needs: Role::Admin,
+        help: || text!("Keep directories under a name", "管理已保存的工作区"),
+        run: |call| ws(call).boxed(),
+    },
+];
+
+impl Invocation {
+    /// Takes a leading `--force` off the arguments. Phones make one long dash of the two.
+    pub fn take_force(&mut self) -> bool {
+        let (word, rest) = first_word(&self.arguments);
+        let force = word.starts_with(['-', '–', '—']) && word.trim_start_matches(['-', '–', '—']) == "force";
+        if force {
+            self.arguments = rest.to_owned();
+        }
+        force
+    }
+
+    pub fn switch(&self, force: bool) -> Switch<'_> {
+        Switch { app: &self.app, caller: &self.caller, origin: &self.request.origin, force }
+    }
+
+    /// Says where the conversation is now, or asks to confirm `/{command} {arguments}`.
+    pub fn report_switch(
+        &self,
+        outcome: Result<Switched, Halt>,
+        title: Text,
+        command: &str,
+        arguments: &str,
+    ) -> Outcome {
+        match outcome {
+            Ok(Switched { session, cut_short }) => {
+                let workspace = self.app.sessions.workspace(&self.request.origin.place);
+                let session = session.map_or_else(
+                    || text!("Your next message starts a new session.", "你的下一条消息将开始新会话。"),
+                    |entry| entry.label(&self.app),
+                );
+                let notice = Notice::titled(Tone::Success, title).line(session).aside(shown(&workspace));
+                Ok(cut_short.into_iter().fold(notice, Notice::line).into())
+            }
+            Err(Halt::Refused(reason)) => Err(reason),
+            Err(Halt::Unconfirmed(cost)) => {
+                let line = format!("/{command} --force {arguments}");
+                let line = line.trim_end();
+                Ok(Notice::titled(Tone::Warning, text!("Not switched yet", "尚未切换"))
+                    .line(cost)
+                    .buttons([self.button(text!("Switch anyway", "仍要切换"), line).styled(ButtonStyle::Danger)])
+                    .aside(text!("Or send: {line}", "也可以发送：{line}"))
+                    .into())
+            }
+        }
+    }
+}
+
+pub(super) fn shown(path: &Path) -> Text {
+    Text::verbatim(path.display().to_string())
+}
+
+async fn new(mut call: Invocation) -> Outcome {
+    let force = call.take_force();
+    let outcome = call.switch(force).start_over().await;
+    if call.arguments.is_empty() {
+        return call.report_switch(outcome, text!("Fresh start", "重新开始"), "new", "");
+    }
+    match outcome {
+        Ok(_) => basic::steer(call),
+        // A button can't send the message along.
+        Err(Halt::Unconfirmed(cost)) => Err(text!(
+            "{}\nTo go ahead, send it again after /new --force.",
+            "{}\n如要继续，请以 /new --force 开头重新发送。",
+            cost
+        )),
+        Err(Halt::Refused(reason)) => Err(reason),
+    }
+}
+
+async fn fork(mut call: Invocation) -> Outcome {
+    let force = call.take_force();
+    let outcome = call.switch(force).fork(&call.app.sessions.workspace(&call.request.origin.place)).await;
+    call.report_switch(
+        outcome,
+        text!("Forked. /resume has the original", "已创建分支，可用 /resume 回到原会话"),
+        "fork",
+        "",
+    )
+}
+
+async fn cd(mut call: Invocation) -> Outcome {
+    let (force, here) = (call.take_force(), call.app.sessions.workspace(&call.request.origin.place));
+    if call.arguments.is_empty() {
+        return Ok(workspaces(&call).into());
+    }
+    go_to(&call, force, &path_argument(&call.arguments, &here, &call.app.core.options.home_dir)).await
+}
+
+async fn go_to(call: &Invocation, force: bool, directory: &Path) -> Outcome {
+    let outcome = call.switch(force).change_directory(directory).await;
+    let title = match &outcome {
+        Ok(Switched { session: Some(_), .. }) => text!("Back in this workspace's session", "已回到此工作区的会话"),
+        _ => text!("Workspace changed", "已切换工作区"),
+    };
+    call.report_switch(outcome, title, "cd", &directory.display().to_string())
+}
+
+async fn ws(call: Invocation) -> Outcome {
+    let (sessions, (verb, name)) = (&call.app.sessions, first_word(&call.arguments));
+    let name = unquote(name).to_lowercase();
+    match verb.as_str() {
+        "" | "list" | "ls" => Ok(workspaces(&call).into()),
+        "use" => go_to(&call, false, &sessions.workspaces.get(&name)?).await,
+        "save" => {
+            let here = sessions.usable(&sessions.workspace(&call.request.origin.place))?;
+            let replaced = sessions.workspaces.save(&name, here.clone())?.filter(|old| *old != here);
+            let notice = Notice::from(text!("Saved as “{name}”.", "已保存为“{name}”。")).aside(shown(&here));
+            Ok(replaced
+                .iter()
+                .map(|old| text!("It was {}.", "原先是 {}。", shown(old)))
+                .fold(notice, Notice::aside)
+                .into())
+        }
+        "remove" | "rm" => {
+            sessions.workspaces.remove(&name)?;
+            Ok(text!("Removed the name “{name}”. Its files stay.", "已移除名称“{name}”，文件不受影响。").into())
+        }
+        _ => Err(text!(
+            "Send /ws, or /ws save, use or remove with a name.",
+            "请发送 /ws，或在 /ws save、use、remove 后加上名称。"
+        )),
+    }
+}
+
+fn workspaces(call: &Invocation) -> Notice {
+    let (here, saved) = (call.app.sessions.workspace(&call.request.origin.place), call.app.sessions.workspaces.all());
+    let mut notice =
+        Notice::titled(Tone::Info, text!("Workspaces", "工作区")).line(text!("Now in {}", "当前位于 {}", shown(&here)));
+    for (name, path) in &saved {
+        notice = notice.field(Text::verbatim(name), shown(path));
+    }
+    if !saved.is_empty() {
+        let offer =
+            |(name, path): (&String, _)| call.choice(Text::verbatim(name), &format!("/ws use {name}"), path == &here);
+        notice = notice.buttons(saved.iter().map(offer));
+    }
+    notice.aside(text!(
+        "/cd <path> changes directory. /ws save <name> keeps this one.",
+        "/cd <路径> 切换目录，/ws save <名称> 保存当前目录。"
+    ))
+}
+
+async fn resume(mut call: Invocation) -> Outcome {
+    let force = call.take_force();
+    let typed = unquote(&call.arguments);
+    let named = call.app.sessions.catalog.find(|entry| entry.is_called(typed));
+    let [entry] = &named[..] else { return Ok(picker(&call, &typed.to_lowercase()).into()) };
+    let outcome = call.switch(force).resume(&entry.id).await;
+    call.report_switch(outcome, text!("Session resumed", "已恢复会话"), "resume", &entry.id)
+}
+
+fn picker(call: &Invocation, typed: &str) -> Notice {
+    let (sessions, place) = (&call.app.sessions, &call.request.origin.place);
+    let (everywhere, words) = call.scope(typed);
+    let found = sessions.catalog.find(|it| (everywhere || it.place.as_ref() == Some(place)) && it.mentions(words));
+    let (current, total) = (sessions.session_at(place), found.len());
+    let (mut notice, mut buttons) = (Notice::titled(Tone::Info, text!("Sessions", "会话")), Vec::new());
+    for (number, entry) in (1..).zip(found.iter().take(PAGE_SIZE)) {
+        notice =
+            notice.line(text!("{number} · {}", "{number} · {}", entry.label(&call.app))).aside(details(call, entry));
+        if current.as_ref() != Some(&entry.id) {
+            buttons.push(call.button(Text::verbatim(number.to_string()), &format!("/resume {}", entry.id)));
+        }
+    }
+    if !buttons.is_empty() {
+        notice = notice
+            .buttons(buttons)
+            .aside(text!("Press a number, or send /resume <id>.", "点击序号，或发送 /resume <ID>。"));
+    }
+    if total == 0 {
+        notice = notice.line(text!("No session found.", "没有找到会话。"));
+    } else if total > PAGE_SIZE {
+        notice = notice.aside(text!(
+            "The latest {PAGE_SIZE} of {total}. Add words to search titles and directories.",
+            "共 {total} 个，仅显示最近 {PAGE_SIZE} 个。加上关键词可搜索标题和目录。"
+        ));
+    }
+    if !everywhere && call.caller.role >= Role::Admin {
+        notice = notice.aside(text!(
+            "/resume all shows everyone here the sessions of other chats too.",
+            "/resume all 会向这里的所有人显示其他对话的会话。"
+        ));
+    }
+    notice
+}
+
+fn details(call: &Invocation, entry: &Entry) -> Text {
+    let whose = match (call.app.sessions.place_of(&entry.id), &entry.place) {
+        (Some(holder), _) if holder == call.request.origin.place => Some(text!("current", "当前会话")),
+        (Some(_), _) => Some(text!("in another chat", "其他对话使用中")),
+        (None, None) => Some(text!("from dsh", "来自 dsh")),
+        (None, Some(_)) => None,
+    };
+    let directory = shown(entry.cwd.file_name().map_or(&entry.cwd, Path::new));
+    Text::join(
+        [age(now_ms() - entry.active_ms), directory, Text::verbatim(entry.short_id())].into_iter().chain(whose),
+        " · ",
+    )
+}
+
+fn age(ms: i64) -> Text {
+    let (minutes, hours, days) = (ms / 60_000, ms / 3_600_000, ms / 86_400_000);
+    match (minutes, hours) {
+        (..1, _) => text!("just now", "刚刚"),
+        (_, 0) => text!("{minutes} min ago", "{minutes} 分钟前"),
+        (_, ..48) => text!("{hours} h ago", "{hours} 小时前"),
+        _ => text!("{days} days ago", "{days} 天前"),
+    }
+}

@@ -1,6 +1,7 @@
 //! Following what dsh does in the conversation's session.
 
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::{Conversation, Handed, Running, State};
 use crate::{
@@ -30,7 +31,10 @@ impl Conversation {
     }
 
     fn claimed(&self, state: &mut State, message: String, by_person: bool) {
-        let ours = state.take_handed(&message);
+        let ours = state.take_handed(&message).or_else(|| {
+            let request = state.commanded.clone().filter(|request| *request.message.id == message)?;
+            Some(Handed { request, turn: None, stopped: CancellationToken::new() })
+        });
         let running = state.running.get_or_insert_default();
         let Some(Handed { request, turn, stopped }) = ours else {
             if by_person {

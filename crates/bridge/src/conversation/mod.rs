@@ -60,6 +60,8 @@ struct State {
     waiting: VecDeque<Arc<Request>>,
     handed: Vec<Handed>,
     running: Option<Running>,
+    /// The latest message that ran one of dsh's commands, which may start a turn in its name.
+    commanded: Option<Arc<Request>>,
     last_used: Instant,
 }
 
@@ -95,7 +97,13 @@ pub struct Conversations {
 
 impl Conversations {
     pub fn get(&self, app: &Arc<App>, place: &Place) -> Conversation {
-        let fresh = || State { waiting: VecDeque::new(), handed: Vec::new(), running: None, last_used: Instant::now() };
+        let fresh = || State {
+            waiting: VecDeque::new(),
+            handed: Vec::new(),
+            running: None,
+            commanded: None,
+            last_used: Instant::now(),
+        };
         let state = self.states.lock().entry(place.clone()).or_insert_with(|| Arc::new(Mutex::new(fresh()))).clone();
         Conversation { app: app.clone(), place: place.clone(), state }
     }
@@ -163,6 +171,12 @@ impl Conversation {
         } else {
             self.hand_over(&mut state, Arc::new(request), handover::As::Turn);
         }
+    }
+
+    /// A turn that claims this message is shown as its answer, though the message was never handed over.
+    pub fn expect_turn_for(&self, request: Request) {
+        let mut state = self.state.lock();
+        (state.commanded, state.last_used) = (Some(Arc::new(request)), Instant::now());
     }
 
     /// dsh is going away: no card stays open, and what has not run stays in the inbox.

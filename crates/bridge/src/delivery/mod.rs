@@ -25,8 +25,8 @@ use std::{
 pub use backoff::Backoff;
 use lark::{ChatId, Client, ErrorKind, MessageId};
 pub use notices::Arrival;
-use parking_lot::Mutex;
 pub use pace::Pace;
+use parking_lot::Mutex;
 pub use reply::{Reply, ReplyHead};
 
 use crate::{lanes::Lanes, quota::Quota, secrets::Secrets, store::Store, tasks::Tasks};

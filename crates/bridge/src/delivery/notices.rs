@@ -61,9 +61,15 @@ impl Delivery {
     }
 
     /// As [`Self::notify`], awaited or not. Resolves to `None` if it was refused for good, or had been sent before.
-    pub fn deliver(&self, id: &str, address: &Address, notice: Notice) -> impl Future<Output = Option<Arrival>> + use<> {
+    pub fn deliver(
+        &self,
+        id: &str,
+        address: &Address,
+        notice: Notice,
+    ) -> impl Future<Output = Option<Arrival>> + use<> {
         let ((card, plain), id, address, created_ms) = (self.render(notice), id.to_owned(), address.clone(), now_ms());
-        let pending = Pending { id, address, card, plain, revision: 1, delivered_revision: 0, created_ms, message: None };
+        let pending =
+            Pending { id, address, card, plain, revision: 1, delivered_revision: 0, created_ms, message: None };
         let (app, row) = (self.app.clone(), pending.clone());
         drop(self.store.insist(move |db| {
             db.execute(
@@ -93,7 +99,7 @@ impl Delivery {
             db.prepare("SELECT * FROM notices WHERE app = ? AND delivered_revision < revision ORDER BY rowid")?
                 .query_map([app], Pending::read)?
                 .filter_map(readable)
-.collect::<Result<Vec<_>, _>>()
+                .collect::<Result<Vec<_>, _>>()
         });
         async move {
             pending.await?.into_iter().for_each(|pending| drop(delivery.pursue(pending, true)));
@@ -177,7 +183,9 @@ impl Delivery {
                 self.ensure_member(chat)?;
             }
             match self.client.patch_card(message, &card).await {
-                Err(error) if error.kind == ErrorKind::Audit && !masked => (card, masked) = (without_contacts(card), true),
+                Err(error) if error.kind == ErrorKind::Audit && !masked => {
+                    (card, masked) = (without_contacts(card), true)
+                }
                 Err(error) if !self.is_stuck(&backoff).await && backoff.sit_out(&error).await => {}
                 edited => return edited,
             }
@@ -191,7 +199,9 @@ impl Delivery {
             let text = defuse(&fallback.audited_text(pending.plain.clone()));
             let (content, plain) = match (fallback.form, fallback.audit) {
                 (Form::Card, Audit::Passed) => (Content::Card(pending.card.clone()), Some(text)),
-                (Form::Card, Audit::MaskContacts) => (Content::Card(without_contacts(pending.card.clone())), Some(text)),
+                (Form::Card, Audit::MaskContacts) => {
+                    (Content::Card(without_contacts(pending.card.clone())), Some(text))
+                }
                 (Form::File, _) => {
                     let upload = || self.client.upload_file("message.txt", text.clone().into_bytes());
                     (Content::File(Backoff::persist(upload).await?), None)

@@ -110,7 +110,7 @@ impl Delivery {
             db.prepare("SELECT * FROM replies WHERE app = ? ORDER BY rowid")?
                 .query_map([app], |row| Ok((json(row, "head")?, json(row, "view")?, json::<Sheets>(row, "sheets")?)))?
                 .filter_map(readable)
-.collect::<Result<Vec<_>, _>>()
+                .collect::<Result<Vec<_>, _>>()
         });
         async move {
             let resume =
@@ -126,7 +126,8 @@ impl Delivery {
         let ((view, views), (finished, ticket), head) =
             (watch::channel(view), oneshot::channel::<Ticket>(), Arc::new(head));
         let earlier_answers = self.answers.enter(head.origin.place.key());
-        let mut writer = Writer { delivery: self.clone(), head: head.clone(), views, sheets, inherited: pace.is_none() };
+        let mut writer =
+            Writer { delivery: self.clone(), head: head.clone(), views, sheets, inherited: pace.is_none() };
         self.tasks.spawn("reply", async move {
             drop(earlier_answers.called().await);
             if let Some(pace) = pace {

@@ -1,5 +1,11 @@
 //! What each conversation remembers across restarts: its dsh session and its own settings.
 
+mod activity;
+mod catalog;
+pub mod models;
+mod switch;
+mod workspaces;
+
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
@@ -7,16 +13,25 @@ use std::{
     time::Duration,
 };
 
+pub use activity::{Activity, conversations};
 use cards::{Text, text};
+use catalog::Catalog;
+pub use catalog::{Entry, QUESTIONS, survey};
 use parking_lot::RwLock;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
+pub use switch::{Halt, Switch, Switched};
+use workspaces::Workspaces;
 
 use crate::{
     clock::now_ms,
     core::Core,
     delivery::Pace,
-    host::agents::{ModelChoice, SessionSpec},
+    host::{
+        HostError,
+        agents::{ModelChoice, SessionSpec},
+    },
+    limits,
     routing::{Origin, Place},
     store::{Json, StoreError, json},
 };
@@ -29,12 +44,24 @@ pub struct Session {
     pub cwd: PathBuf,
 }
 
+impl Session {
+    fn begin(cwd: PathBuf) -> Self {
+        Self { id: format!("session-{}", uuid::Uuid::new_v4()), cwd }
+    }
+}
+
+pub fn dsh_failed(HostError { cause, .. }: HostError) -> Text {
+    text!("dsh could not do that: {cause}", "dsh 未能完成此操作：{cause}")
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     /// The latest message here, which is how a turn that nobody asked for finds its way into a thread.
     pub origin: Origin,
     pub active_ms: i64,
     pub session: Option<Session>,
+    /// The session that it had in each directory that it has left, the latest first.
+    pub parked: Vec<Session>,
     /// This conversation's own choices; the settings apply where it has none.
     pub workspace: Option<PathBuf>,
     pub model: Option<ModelChoice>,
@@ -63,6 +90,10 @@ pub struct Sessions {
     core: Arc<Core>,
     app: Arc<str>,
     index: RwLock<Index>,
+    pub catalog: Catalog,
+    pub workspaces: Workspaces,
+    /// Held from seeing that a session is free until taking it.
+    switching: tokio::sync::Mutex<()>,
 }
 
 impl Sessions {
@@ -76,7 +107,14 @@ impl Sessions {
             }
             Ok(index)
         });
-        Ok(Self { index: RwLock::new(index.await?), core, app })
+        Ok(Self {
+            index: RwLock::new(index.await?),
+            catalog: Catalog::load(core.store.clone(), app.clone()).await?,
+            workspaces: Workspaces::load(core.store.clone(), app.clone()).await?,
+            switching: tokio::sync::Mutex::default(),
+            core,
+            app,
+        })
     }
 
     pub fn place_of(&self, session: &str) -> Option<Place> {
@@ -91,13 +129,18 @@ impl Sessions {
         Some(self.record(place)?.session?.id)
     }
 
+    pub fn entry_at(&self, place: &Place) -> Option<Entry> {
+        self.catalog.get(&self.session_at(place)?)
+    }
+
     pub fn pace(&self, place: &Place) -> Pace {
         self.record(place).and_then(|record| record.pace).unwrap_or_else(|| self.core.settings.get().pace)
     }
 
     /// `None` leaves the choice to dsh.
     pub fn model(&self, place: &Place) -> Option<ModelChoice> {
-        self.record(place).and_then(|record| record.model).or_else(|| self.core.settings.get().model.clone())
+        let own = self.entry_at(place).and_then(|entry| entry.model).or_else(|| self.record(place)?.model);
+        own.or_else(|| self.core.settings.get().model.clone())
     }
 
     /// Changes the record of the conversation in which `origin` was written.
@@ -106,11 +149,21 @@ impl Sessions {
         let (origin, active_ms) = (origin.clone(), now_ms());
         let mut record = match index.records.get(&origin.place).cloned() {
             Some(record) => Record { origin, active_ms, ..record },
-            None => {
-                Record { origin, active_ms, session: None, workspace: None, model: None, pace: None, idle_limit: None }
-            }
+            None => Record {
+                origin,
+                active_ms,
+                session: None,
+                parked: Vec::new(),
+                workspace: None,
+                model: None,
+                pace: None,
+                idle_limit: None,
+            },
         };
         let result = change(&mut record);
+        if let Some(taken) = record.session.as_ref().filter(|session| !index.places.contains_key(&session.id)) {
+            self.catalog.update(taken, |entry| entry.place = Some(record.origin.place.clone()));
+        }
         index.put(record.clone());
         let app = self.app.clone();
         self.core.store.write(move |db| {
@@ -136,23 +189,28 @@ impl Sessions {
         let (cwd, model) = (self.usable(&self.workspace(&origin.place))?, self.model(&origin.place));
         Ok(self.update(origin, |record| {
             let fresh = record.session.is_none();
-            let begin = || Session { id: format!("session-{}", uuid::Uuid::new_v4()), cwd };
-            let Session { id, cwd } = record.session.get_or_insert_with(begin).clone();
+            let Session { id, cwd } = record.session.get_or_insert_with(|| Session::begin(cwd)).clone();
             SessionSpec { id, cwd, model, fresh }
         }))
     }
 
-    fn usable(&self, workspace: &Path) -> Result<PathBuf, Text> {
+    /// The real path of a directory that a session may work in.
+    pub fn usable(&self, workspace: &Path) -> Result<PathBuf, Text> {
         if workspace == self.default_workspace() {
             // A failure shows as a missing directory, just below.
             let _ = std::fs::create_dir_all(workspace);
         }
         let path = workspace.display();
+        let dsh_home = dunce::canonicalize(limits::dsh_home(&self.core));
         match dunce::canonicalize(workspace) {
+            Ok(real) if dsh_home.is_ok_and(|home| real.starts_with(home)) => Err(text!(
+                "{path} is in dsh's own directory, which holds its keys. Choose another workspace with /cd.",
+                "{path} 位于 dsh 自己的目录中，其中存有密钥。请用 /cd 另选一个工作区。"
+            )),
             Ok(real) if workspace.is_absolute() && real.is_dir() => Ok(real),
             _ => Err(text!(
-                "The workspace {path} is not the absolute path of a directory. Create it, or choose another and send /new.",
-                "工作区 {path} 不是一个已存在目录的绝对路径。请创建该目录，或另选一个后发送 /new。"
+                "The workspace {path} is not the absolute path of a directory. Create it, or choose another with /cd.",
+                "工作区 {path} 不是一个已存在目录的绝对路径。请创建该目录，或用 /cd 另选一个。"
             )),
         }
     }

@@ -1,0 +1,82 @@
+// From a command's arrival to its reply leaving, with 1,000 stored sessions.
+import { mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { openChat } from '../../__test__/support/chat.js'
+import { startContender } from '../lib/contenders.js'
+import { median } from '../lib/measure.js'
+import { amount, table, targetTable } from '../lib/report.js'
+
+const SESSIONS = 1000
+const LIMIT_MS = 20
+
+/** Each step is `[command, what its reply must say]`. In this order they leave the chat as they found it. */
+const round = session => [
+  ['/help', /From dsh/],
+  ['/status', /Idle/],
+  ['/ps', /Nothing is running/],
+  ['/stop', /Nothing is running/],
+  ['/timeout 10', /10 min/],
+  ['/config', /Pace/],
+  ['/config pace balanced', /Pace/],
+  ['/model', /Now/],
+  ['/model flash', /next step/],
+  ['/permission', /workspace-write/],
+  ['/stauts', /Did you mean/],
+  ['/ws save bench', /Saved/],
+  ['/ws', /bench/],
+  ['/resume', /The latest 8 of 1\d\d\d/],
+  ['/resume task 999', /Stored task 999/],
+  ['/fork', /Forked/],
+  ['/cd ~/other', /Workspace changed/],
+  ['/ws use bench', /Back in/],
+  ['/new', /new session/],
+  [`/resume ${session}`, /resumed/, '/resume <id>'],
+]
+
+export async function run({ repeats }) {
+  const world = await startContender('balanced', { feishu: { roundTripMs: 0, rateLimits: false } })
+  try {
+    await storeSessions(world)
+    const chat = await openChat(world)
+    await chat.until(async () => (await chat.command('/resume')).text.includes(`of ${SESSIONS}.`), 300_000)
+    await world.model.script('warm up', 'Ready.')
+    const samples = new Map()
+    for (let count = 0; count < repeats; count++) {
+      await chat.ask('warm up')
+      const [{ sessionId }] = await world.model.requests('warm up')
+      for (const [command, expected, label = command] of round(sessionId)) {
+        const sent = await chat.say(command)
+        const { at, text } = await chat.reply(sent)
+        if (!expected.test(text)) throw new Error(`${command} answered: ${text}`)
+        samples.set(label, [...(samples.get(label) ?? []), at - sent.at])
+      }
+    }
+    return report([...samples].map(([label, times]) => [label, median(times)]))
+  } finally {
+    await world.close()
+  }
+}
+
+async function storeSessions({ dsh, workspace, restart }) {
+  mkdirSync(join(dsh.env.HOME, 'other'))
+  const name = new URL('../lib/stored-sessions.js', import.meta.url).href
+  dsh.patch([{ insert: [{ id: 'stored-sessions', name, config: { count: SESSIONS, cwd: workspace } }] }])
+  // Without a Lark app the plugin does not see them being made, and has to find them at its next start.
+  const appId = dsh.env.DSH_LARK_APP_ID
+  await dsh.restart({ DSH_LARK_APP_ID: undefined })
+  await dsh.untilStderr('stored-sessions: done')
+  await dsh.stop()
+  dsh.patch([])
+  await restart({ DSH_LARK_APP_ID: appId })
+}
+
+function report(medians) {
+  const [slowest, time] = medians.reduce((a, b) => (b[1] > a[1] ? b : a))
+  return [
+    '## Commands',
+    `From the simulator sending a command to it receiving the reply, with ${SESSIONS} stored sessions and no network ` +
+      "delay. The times include storing the command and its reply, and dsh's share of the work.",
+    table(['Command', 'Reply after'], medians.map(([label, ms]) => [`\`${label}\``, amount(ms, 'ms')])),
+    targetTable([[`The slowest command, \`${slowest}\``, time, LIMIT_MS, 'ms']]),
+  ].join('\n\n')
+}
