@@ -1,6 +1,10 @@
 //! One loaded instance of the plugin: what the JavaScript shim talks to.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -11,7 +15,7 @@ use ts_rs::TS;
 use crate::{
     connection,
     core::Core,
-    decisions, delegations, files,
+    decisions, delegations, files, health,
     host::{
         Host, HostEvent,
         questions::{Answer, Question},
@@ -35,6 +39,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn dsh_home(&self) -> &Path {
+        self.state_dir.parent().unwrap_or(&self.state_dir)
+    }
+
     /// Resolves a leading `~`, which no shell has expanded in a setting or a chat message.
     pub fn expand_home(&self, path: PathBuf) -> PathBuf {
         path.strip_prefix("~").map(|rest| self.home_dir.join(rest)).unwrap_or(path)
@@ -50,8 +58,9 @@ pub struct Plugin {
 impl Plugin {
     /// Returns at once and connects in the background. Call it inside a tokio runtime.
     pub fn start(options: Options, host: Host) -> Self {
-        logging::start(&options.environment);
         let core = Core::new(options, host);
+        logging::start(&core);
+        core.tasks.spawn("publish the link", health::publish(core.clone()));
         settings::start(&core);
         core.tasks.spawn("connection", connection::maintain(core.clone()));
         setup::start(&core);
@@ -99,5 +108,6 @@ impl Plugin {
         self.core.tasks.close().await;
         tokio::join!(self.core.close_app(), self.core.delegations.close());
         self.core.store.close().await;
+        logging::stop();
     }
 }

@@ -71,13 +71,23 @@ fn ceiling(used: u32, budget: Option<u32>) -> Pace {
     }
 }
 
+impl CallUsage {
+    pub fn describe(&self) -> Text {
+        count(self.used, self.budget)
+    }
+}
+
+fn count(used: u32, budget: Option<u32>) -> Text {
+    match budget {
+        Some(budget) => text!("{used} of {budget} this month", "本月已用 {used} / {budget}"),
+        None => text!("{used} this month", "本月已用 {used}"),
+    }
+}
+
 /// One line for a status: the count, and whatever follows from it.
 pub fn describe(app: &App) -> Text {
     let (used, budget) = (app.quota.used.load(Relaxed), app.core.settings.get().monthly_budget);
-    let count = match budget {
-        Some(budget) => text!("{used} of {budget} this month", "本月已用 {used} / {budget}"),
-        None => text!("{used} this month", "本月已用 {used}"),
-    };
+    let count = count(used, budget);
     match ceiling(used, budget) {
         _ if app.client.quota_exhausted() => text!(
             "{}. Lark's monthly quota is exhausted; answers wait until it is renewed",

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use cards::secrets::Masker;
+use cards::{Text, secrets::Masker, text};
 use parking_lot::RwLock;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
@@ -24,6 +24,15 @@ struct ResolveCredential {
 }
 host_call!(ResolveCredential, "credentials.resolve" -> Option<String>);
 
+#[derive(Serialize, TS)]
+#[ts(export)]
+struct StoreCredential {
+    name: String,
+    /// None removes it.
+    value: Option<String>,
+}
+host_call!(StoreCredential, "credentials.store" -> ());
+
 #[derive(Default)]
 struct Known {
     values: BTreeSet<String>,
@@ -40,9 +49,25 @@ pub struct Secrets {
 impl Secrets {
     pub fn new(host: Host, environment: Environment) -> Self {
         let secrets = Self { host, environment, known: Arc::default() };
-        let named_like_a_secret = |name: &str| SECRET_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
-        secrets.learn(secrets.environment.iter().filter(|(name, _)| named_like_a_secret(name)).map(|(_, value)| value));
+        secrets.learn_variables(secrets.environment.iter());
         secrets
+    }
+
+    /// Learns the values of the variables that are named like secrets.
+    pub fn learn_variables<'a>(&self, variables: impl Iterator<Item = (&'a str, &'a str)>) {
+        let named_like_a_secret = |name: &str| SECRET_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
+        self.learn(variables.filter(|(name, _)| named_like_a_secret(name)).map(|(_, value)| value));
+    }
+
+    /// Into dsh's credentials, the only place where we keep a secret. `None` removes it.
+    pub async fn store(&self, name: &str, secret: Option<&SecretString>) -> Result<(), Text> {
+        let value = secret.map(ExposeSecret::expose_secret);
+        self.learn(value);
+        let stored = self.host.call(StoreCredential { name: name.to_owned(), value: value.map(str::to_owned) }).await;
+        stored.map_err(|error| {
+            let cause = self.masker().mask(&error.cause).into_owned();
+            text!("dsh could not change its credentials: {cause}", "dsh 无法修改其凭据：{cause}")
+        })
     }
 
     /// From the environment, else from dsh's credentials.

@@ -29,15 +29,12 @@ pub struct Holder {
 impl AppLock {
     pub fn try_acquire(dir: &Path, app_id: &str) -> io::Result<Result<Self, Holder>> {
         fs::create_dir_all(dir)?;
-        let path = |extension| dir.join(format!("{}.{extension}", ids::escape(app_id)));
-        // The holder's name is in a file of its own, since Windows lets nobody read a locked one.
-        let (file, note) = (private().open(path("lock"))?, path("holder"));
+        let [lock, note] = paths(dir, app_id);
+        let file = private().open(lock)?;
         match file.try_lock() {
             Ok(()) => {}
             Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) => {
-                return Ok(Err(serde_json::from_slice(&fs::read(note).unwrap_or_default()).unwrap_or_default()));
-            }
+            Err(TryLockError::WouldBlock) => return Ok(Err(read_holder(&note))),
         }
         let holder = serde_json::to_vec(&Holder { pid: Some(std::process::id()), since: Some(SystemTime::now()) })?;
         // A full disk must not keep the app offline.
@@ -46,6 +43,21 @@ impl AppLock {
         }
         Ok(Ok(Self { file, note }))
     }
+
+    /// Looks without creating anything.
+    pub fn holder(dir: &Path, app_id: &str) -> Option<Holder> {
+        let [lock, note] = paths(dir, app_id);
+        matches!(File::open(lock).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock)).then(|| read_holder(&note))
+    }
+}
+
+/// The holder's name is in a file of its own, since Windows lets nobody read a locked one.
+fn paths(dir: &Path, app_id: &str) -> [PathBuf; 2] {
+    ["lock", "holder"].map(|extension| dir.join(format!("{}.{extension}", ids::escape(app_id))))
+}
+
+fn read_holder(note: &Path) -> Holder {
+    serde_json::from_slice(&fs::read(note).unwrap_or_default()).unwrap_or_default()
 }
 
 impl Drop for AppLock {

@@ -25,6 +25,12 @@ fn size_runtime() {
     }
 }
 
+/// Gives the exit code.
+#[napi]
+pub async fn run_command_line(options: String, words: Vec<String>) -> Result<u8> {
+    Ok(bridge::cli::run(serde_json::from_str(&options)?, words).await)
+}
+
 struct Shim(HostFunction);
 
 #[async_trait::async_trait]

@@ -11,7 +11,7 @@ use super::Settings;
 #[derive(Clone, Default, Deserialize)]
 pub struct Environment(Arc<BTreeMap<String, String>>);
 
-const VARIABLES: [(&str, &str); 5] = [
+pub(super) const VARIABLES: [(&str, &str); 5] = [
     ("appId", "DSH_LARK_APP_ID"),
     ("domain", "DSH_LARK_DOMAIN"),
     ("owner", "DSH_LARK_OWNER"),

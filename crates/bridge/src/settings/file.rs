@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{self, Read, Write},
+    io::{self, Read},
     path::Path,
 };
 
@@ -10,6 +10,7 @@ use cards::{Text, clip, text};
 use serde_json::{Map, Value};
 
 use super::{Problem, Settings};
+use crate::private_file;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -74,7 +75,8 @@ fn unknown_keys(document: &Map<String, Value>) -> Result<Vec<String>, Problem> {
     unknown
         .map(|key| {
             let key = clip(key, 80);
-            let resembles = |name: &str| strsim::osa_distance(&name.to_lowercase(), &key.to_lowercase()) <= 2;
+            let resembles =
+                |name: &str| strsim::osa_distance(&name.to_lowercase(), &key.to_lowercase()) <= 1 + name.len() / 9;
             match names().find(|name| resembles(name) || name.rsplit('.').next().is_some_and(resembles)) {
                 Some(name) => {
                     let meant = name.split_once('.').map_or_else(
@@ -92,18 +94,10 @@ fn unknown_keys(document: &Map<String, Value>) -> Result<Vec<String>, Problem> {
         .collect()
 }
 
-/// Replaces the file in one step, with mode 0600. A link, as into a dotfiles repository, stays a link.
 pub fn write(path: &Path, document: &Map<String, Value>) -> io::Result<()> {
     let text = serde_json::to_string_pretty(document)? + "\n";
     if text.len() as u64 > MAX_BYTES {
         return Err(io::Error::other("it would be larger than 1 MiB"));
     }
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let directory = path.parent().unwrap_or(&path);
-    fs::create_dir_all(directory)?;
-    let mut draft = tempfile::NamedTempFile::new_in(directory)?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist(&path)?;
-    Ok(())
+    private_file::replace(path, text.as_bytes())
 }

@@ -20,7 +20,13 @@ use serde_json::{Map, Value};
 use tokio::{sync::watch, task::spawn_blocking};
 use ts_rs::TS;
 
-use crate::{Options, clock::now_ms, core::Core, health::report};
+use crate::{
+    Options,
+    audit::{self, Actor, Entry},
+    clock::now_ms,
+    core::Core,
+    health::report,
+};
 
 /// Looking costs a small read, and works with every editor and file system.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -103,7 +109,7 @@ impl SettingsService {
         self.0.unknowable.lock().clone()
     }
 
-    /// In force by the time this returns.
+    /// In force by the time this returns. A person's change goes through [`change`], which also audits it.
     pub async fn change(&self, change: Change) -> Result<Snapshot, Problem> {
         let shared = self.0.clone();
         spawn_blocking(move || shared.change(change)).await.map_err(|cause| unsaved(&cause))?
@@ -197,6 +203,14 @@ impl Shared {
     }
 }
 
+/// A change by whoever sits at dsh. The audit log gets the names of the fields, since a value may be a key.
+pub async fn change(core: &Core, change: Change) -> Result<Snapshot, Problem> {
+    let fields = change.values.keys().cloned().collect::<Vec<_>>().join(", ");
+    let changed = core.settings.change(change).await?;
+    audit::record(core, Entry::new(Actor::Desk, "change settings").about(fields));
+    Ok(changed)
+}
+
 fn put(document: &mut Map<String, Value>, field: &str, value: Value) {
     let Some((outer, inner)) = field.split_once('.') else {
         document.insert(field.to_owned(), value);
@@ -229,9 +243,12 @@ pub fn start(core: &Arc<Core>) {
     core.tasks.spawn("apply settings", async move {
         let faults =
             |snapshot: &Snapshot| snapshot.broken.iter().chain(&snapshot.warnings).cloned().collect::<Vec<_>>();
-        let app = |settings: &Settings| (settings.app_id.clone(), settings.domain.clone(), settings.owner.clone());
+        let app = |settings: &Settings| {
+            (settings.enabled, settings.app_id.clone(), settings.domain.clone(), settings.owner.clone())
+        };
         loop {
             let now = snapshots.borrow_and_update().clone();
+            watcher.secrets.learn_variables(now.values.opencode_variables());
             let told = faults(&before);
             faults(&now).iter().filter(|fault| !told.contains(fault)).for_each(|fault| report(&fault.en));
             // With no app, the link's state may be quoting the file's fault.

@@ -13,6 +13,8 @@ use crate::{delivery::Pace, host::agents::ModelChoice};
 #[serde(default, rename_all = "camelCase")]
 #[ts(export)]
 pub struct Settings {
+    /// Whether to connect to Lark at all.
+    pub enabled: bool,
     pub app_id: Option<String>,
     pub domain: Option<String>,
     pub owner: Option<String>,
@@ -20,13 +22,13 @@ pub struct Settings {
     pub model: Option<ModelChoice>,
     pub pace: Pace,
     pub monthly_budget: Option<u32>,
-    #[ts(type = "Record<string, unknown>")]
     pub opencode: opencode::Settings,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            enabled: true,
             app_id: None,
             domain: None,
             owner: None,
@@ -65,6 +67,10 @@ impl Settings {
     pub(super) fn strictest() -> Self {
         let opencode = opencode::Settings { permissions: opencode::Policy::Reject, ..opencode::Settings::default() };
         Self { pace: Pace::Frugal, opencode, ..Self::default() }
+    }
+
+    pub fn opencode_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.opencode.env.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     /// Every value by the name under which it is changed: `pace`, `opencode.model`.

@@ -115,3 +115,16 @@ fn the_saved_owner_does_not_carry_over_to_an_app_from_the_environment() {
     let owner = |app_id| open(STRICT, &json!({ "DSH_LARK_APP_ID": app_id })).1.get().owner.clone();
     assert_eq!([owner("cli_a"), owner("cli_b")], [Some("ou_a".into()), None]);
 }
+
+#[test]
+fn the_manual_lists_every_setting_with_its_default() {
+    let manual = include_str!("../../../../docs/settings.md");
+    let row = |line: &str| {
+        let mut cells = line.strip_prefix("| `")?.split('|').map(|cell| cell.trim().trim_matches('`'));
+        Some((cells.next()?.to_owned(), serde_json::from_str::<Value>(cells.next()?).ok()?))
+    };
+    assert_eq!(manual.lines().filter_map(row).collect::<BTreeMap<_, _>>(), Settings::default().fields());
+    for (field, variable) in environment::VARIABLES {
+        assert!(manual.lines().any(|line| line.starts_with(&format!("| `{field}`")) && line.contains(variable)));
+    }
+}

@@ -52,7 +52,7 @@ pub(super) async fn dial(http: &reqwest::Client, credentials: &Credentials, wait
 }
 
 /// The address is a secret and serves for one attempt.
-async fn address(http: &reqwest::Client, credentials: &Credentials, wait: Duration) -> Result<Url, Error> {
+pub(super) async fn address(http: &reqwest::Client, credentials: &Credentials, wait: Duration) -> Result<Url, Error> {
     let secret = credentials.secret.expose_secret();
     let request = http
         .post(format!("{}/callback/ws/endpoint", credentials.domain.api()))

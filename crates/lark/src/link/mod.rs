@@ -75,6 +75,11 @@ impl LinkTiming {
 }
 
 impl Client {
+    /// Whether Lark would let this app connect. It is not metered and opens no socket, so it takes no events.
+    pub async fn check_link(&self) -> Result<(), Error> {
+        dial::address(&self.0.http.client().await?, &self.0.credentials, crate::http::PATIENCE).await.map(drop)
+    }
+
     /// Receives events until it is dropped or has reported [`LinkState::Stopped`]. It spawns nothing.
     ///
     /// `on_event` is called in the order of arrival. Its futures run concurrently, and each is acked as it resolves.
