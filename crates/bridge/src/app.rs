@@ -66,7 +66,7 @@ impl App {
             routing: Routing::new(client.clone()),
             sessions: Sessions::load(core.clone(), id.clone()).await?,
             conversations: Conversations::default(),
-            delivery: Delivery::new(client.clone(), core.store.clone(), core.secrets.clone(), quota.clone(), id),
+            delivery: Delivery::new(core.clone(), client.clone(), quota.clone(), id),
             tasks: Tasks::new(),
             lock: Mutex::new(Some(lock)),
             core,

@@ -1,77 +1,129 @@
 //! Holds the Lark app and its long connection for as long as the plugin is loaded.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use cards::{Text, text};
 use lark::{AppLock, Bot, Client, Credentials, Domain, ErrorKind, LinkState, LinkTiming, OpenId};
 use rusqlite::OptionalExtension;
 use secrecy::ExposeSecret;
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
 
 use crate::{
     app::{App, Identity},
+    clock::now_ms,
     core::Core,
     delivery::Backoff,
     health::{Link, report},
     intake,
     quota::Quota,
-    recovery,
-    secrets::{APP_SECRET, MODEL_KEY},
+    recovery::{self, catch_up, gaps},
+    secrets::MODEL_KEY,
+    setup,
     store::StoreError,
 };
 
 const LOCK_POLL: Duration = Duration::from_millis(250);
+/// For trouble that takes a person, who may mend it without telling us. The pause doubles.
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_mins(10);
+const BOT_FRESH_MS: i64 = 86_400_000;
+const BOT_REFRESH_WITHIN: Duration = Duration::from_secs(2);
 
 pub async fn maintain(core: Arc<Core>) {
     loop {
-        let served = async {
-            let Err(trouble) = serve(&core).await;
-            core.health.set_link(trouble);
-            std::future::pending::<()>().await;
-        };
         tokio::select! {
-            () = served => {}
+            () = persevere(&core) => {}
             () = core.reconnect.notified() => {}
         }
     }
 }
 
-/// Returns only for trouble that trying again cannot mend.
-async fn serve(core: &Arc<Core>) -> Result<std::convert::Infallible, Link> {
-    let credentials = credentials(core).await;
+/// Never ends.
+async fn persevere(core: &Arc<Core>) {
+    let (mut pause, mut changed_brand) = (FIRST_PAUSE, false);
+    loop {
+        let credentials = match setup::credentials(&core.settings, &core.secrets).await {
+            Ok(credentials) => on_known_brand(core, credentials).await,
+            Err(problem) => {
+                core.close_app().await;
+                core.health.set_link(Link::NotConfigured(problem));
+                return std::future::pending().await;
+            }
+        };
+        let Err(trouble) = serve(core, &credentials).await;
+        let refused = matches!(trouble, Link::Refused(_));
+        if let Link::Refused(lark::Error { kind: ErrorKind::Credentials | ErrorKind::WrongDomain, .. }) = trouble
+            && !changed_brand
+            && find_on_other_brand(core, credentials).await
+        {
+            changed_brand = true;
+            continue;
+        }
+        core.health.set_link(trouble);
+        sleep(if refused { LONGEST_PAUSE } else { pause }).await;
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}
+
+/// Returns only for trouble that trying again at once cannot mend.
+async fn serve(core: &Arc<Core>, credentials: &Credentials) -> Result<Infallible, Link> {
     // Turns carry on through a reconnect to the same app.
-    let running = core.app().filter(|app| credentials.as_ref().is_ok_and(|new| same(new, &app.credentials)));
-    let app = if let Some(app) = running {
+    let app = if let Some(app) = core.app().filter(|app| same(credentials, &app.credentials)) {
         app
     } else {
         core.close_app().await;
-        open(core, credentials.map_err(Link::NotConfigured)?).await?
+        open(core, credentials.clone()).await?
     };
+    app.intake.recovered.wait().await;
+    let ((up, follower), mut refusal) = (watch::channel(false), None);
     let on_state = |state| {
+        let connected = state == LinkState::Connected;
+        if connected {
+            // Ahead of the first event, which must find the gap before it.
+            gaps::open_everywhere(&app);
+        }
+        up.send_replace(connected);
         core.health.set_link(match state {
             LinkState::Connecting => Link::Connecting,
             LinkState::Connected => Link::Connected { bot: app.bot.name.clone() },
             LinkState::Retrying(error) => Link::Retrying(error),
-            LinkState::Stopped(error) => Link::Refused(error),
+            LinkState::Stopped(error) => return refusal = Some(error),
         });
     };
     tokio::select! {
         () = app.client.listen(|event| intake::receive(&app, event), on_state, LinkTiming::default()) => {}
         () = app.client.keep_token_fresh() => {}
+        () = catch_up::follow(&app, follower) => {}
     }
-    Err(core.health.link())
+    Err(refusal.map_or(Link::Connecting, Link::Refused))
 }
 
-async fn credentials(core: &Core) -> Result<Credentials, Text> {
-    let settings = core.settings.get();
-    let (Some(app_id), Some(secret)) = (settings.app_id.clone(), core.secrets.resolve(APP_SECRET).await) else {
-        return Err(text!(
-            "no Lark app is set up. Export DSH_LARK_APP_ID and DSH_LARK_APP_SECRET, then restart dsh.",
-            "尚未配置飞书应用。请导出 DSH_LARK_APP_ID 和 DSH_LARK_APP_SECRET，然后重启 dsh。"
-        ));
-    };
-    let domain = settings.domain.as_deref().map_or(Ok(Domain::Feishu), str::parse);
-    let domain = domain.map_err(|cause| text!("DSH_LARK_DOMAIN is wrong: {cause}", "DSH_LARK_DOMAIN 有误：{cause}"))?;
-    Ok(Credentials { app_id, secret, domain })
+fn other_brand(domain: &Domain) -> Option<Domain> {
+    match domain {
+        Domain::Feishu => Some(Domain::Lark),
+        Domain::Lark => Some(Domain::Feishu),
+        Domain::Custom(_) => None,
+    }
+}
+
+/// A host refuses the other brand's app just as it does a wrong secret. Remembers the brand if that was the cause.
+async fn find_on_other_brand(core: &Core, credentials: Credentials) -> bool {
+    let Some(domain) = other_brand(&credentials.domain) else { return false };
+    let row = [credentials.app_id.clone(), domain.to_string()];
+    let Ok(client) = Client::new(Credentials { domain, ..credentials }, || {}) else { return false };
+    client.online_connections().await.is_ok()
+        && core.store.run(move |db| db.execute("INSERT OR REPLACE INTO brands VALUES (?, ?)", row)).await.is_ok()
+}
+
+async fn on_known_brand(core: &Core, credentials: Credentials) -> Credentials {
+    let (app, select) = ([credentials.app_id.clone()], "SELECT brand FROM brands WHERE app = ?");
+    let known = core.store.run(move |db| db.query_row(select, app, |row| row.get::<_, String>(0)).optional()).await;
+    match other_brand(&credentials.domain) {
+        Some(domain) if known.is_ok_and(|known| known == Some(domain.to_string())) => Credentials { domain, ..credentials },
+        _ => credentials,
+    }
 }
 
 fn same(a: &Credentials, b: &Credentials) -> bool {
@@ -88,7 +140,6 @@ async fn open(core: &Arc<Core>, credentials: Credentials) -> Result<Arc<App>, Li
     // Resolved only so that it is masked from the first answer on.
     core.secrets.resolve(MODEL_KEY).await;
     let app = App::open(core.clone(), Identity { credentials, client, bot, owner, quota, lock }).await?;
-    core.set_app(app.clone());
     recovery::start(&app);
     Ok(app)
 }
@@ -101,23 +152,29 @@ async fn hold(core: &Core, app_id: &str) -> Result<AppLock, Link> {
             Ok(Err(holder)) => core.health.set_link(Link::StandingBy(holder.to_string())),
             Err(cause) => return Err(Link::NoStorage(format!("{}: {cause}", core.options.state_dir.display()))),
         }
-        tokio::time::sleep(LOCK_POLL).await;
+        sleep(LOCK_POLL).await;
     }
 }
 
-/// Kept on disk, since asking is a metered call.
+/// Kept on disk, since asking is a metered call. The name can change, so a start asks again after a day.
 async fn bot(core: &Core, client: &Client, app_id: &str) -> Result<Bot, Link> {
     let app = app_id.to_owned();
     let stored = core.store.run(move |db| {
-        let bot = |row: &rusqlite::Row| Ok(Bot { open_id: row.get::<_, String>(0)?.into(), name: row.get(1)? });
-        db.query_row("SELECT open_id, name FROM bots WHERE app = ?", [app], bot).optional()
+        let read = |row: &rusqlite::Row| {
+            Ok((Bot { open_id: row.get::<_, String>(0)?.into(), name: row.get(1)? }, row.get::<_, i64>(2)?))
+        };
+        db.query_row("SELECT open_id, name, checked_ms FROM bots WHERE app = ?", [app], read).optional()
     });
-    if let Some(bot) = stored.await? {
-        return Ok(bot);
-    }
-    let bot = until_reachable(core, || client.bot()).await.map_err(Link::Refused)?;
-    let row = [app_id.to_owned(), bot.open_id.to_string(), bot.name.clone()];
-    core.store.run(move |db| db.execute("INSERT OR REPLACE INTO bots VALUES (?, ?, ?)", row)).await?;
+    let bot = match stored.await? {
+        Some((bot, checked_ms)) if now_ms() - checked_ms < BOT_FRESH_MS => return Ok(bot),
+        Some((old, _)) => match timeout(BOT_REFRESH_WITHIN, client.bot()).await {
+            Ok(Ok(bot)) => bot,
+            _ => return Ok(old),
+        },
+        None => until_reachable(core, || client.bot()).await.map_err(Link::Refused)?,
+    };
+    let row = (app_id.to_owned(), bot.open_id.to_string(), bot.name.clone(), now_ms());
+    core.store.run(move |db| db.execute("INSERT OR REPLACE INTO bots VALUES (?, ?, ?, ?)", row)).await?;
     Ok(bot)
 }
 
@@ -133,7 +190,7 @@ async fn owner(core: &Core, client: &Client) -> Option<OpenId> {
         Err(error) => error.to_string(),
     };
     report(&format!(
-        "the app's owner is unknown ({cause}), so nobody is served. Export DSH_LARK_OWNER with your open id."
+        "the app's owner is unknown ({cause}), so nobody is served. Set the owner in dsh under Settings > Feishu / Lark, or export DSH_LARK_OWNER with your open id."
     ));
     None
 }

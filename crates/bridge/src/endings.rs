@@ -11,15 +11,15 @@ pub fn explain(reason: &EndReason, masker: &Masker) -> (Outcome, Option<Text>) {
         EndReason::OutputLimit => (
             Outcome::Interrupted,
             text!(
-                "The model reached its output limit. Say “continue” for the rest.",
-                "模型已达到输出长度上限。回复“继续”可获取剩余内容。"
+                "The model reached its output limit. Press Continue for the rest.",
+                "模型已达到输出长度上限。点击“继续”可获取剩余内容。"
             ),
         ),
         EndReason::Interrupted => (
             Outcome::Interrupted,
             text!(
-                "dsh stopped during this turn, so it was not run again. Say “continue” to carry on.",
-                "dsh 在本轮进行中停止，因此没有自动重新执行。回复“继续”即可接着做。"
+                "dsh stopped during this turn, so it was not run again. Press Continue to carry on.",
+                "dsh 在本轮进行中停止，因此没有自动重新执行。点击“继续”即可接着做。"
             ),
         ),
         EndReason::Blocked => (

@@ -102,7 +102,9 @@ impl Store {
     /// For looking on from another process: it creates, migrates and writes nothing.
     pub fn inspect(path: PathBuf) -> Self {
         Self::start(path, |path| {
-            let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            // Opened read-only, it could not remove the journal files that opening creates.
+            let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            database.pragma_update(None, "query_only", true)?;
             if version(&database)? != MIGRATIONS.len() {
                 return Err("it belongs to another release of dsh-lark-rs".into());
             }

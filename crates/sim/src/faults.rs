@@ -124,6 +124,11 @@ impl Feishu {
         }
     }
 
+    /// As if the hour for which Feishu remembers a send had passed.
+    pub fn forget_uuids(&self) {
+        self.change(|world| world.sent_uuids.clear());
+    }
+
     /// Voids every token issued so far.
     pub fn expire_tokens(&self) {
         self.change(|world| world.tokens.clear());

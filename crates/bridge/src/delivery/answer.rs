@@ -46,9 +46,10 @@ impl Writer {
 
     /// Waits through any outage. Fails only when the chat takes nothing at all.
     async fn deliver(&mut self, view: &TurnView) -> Result<(), Error> {
-        if !self.inherited {
+        if !self.inherited && self.sheets.fallback.audit != Audit::Passed {
             // What the audit refused on the way may be gone from the finished card.
             self.sheets.fallback.audit = Audit::Passed;
+            self.save().await;
         }
         loop {
             let draft = self.sheets.draft(view);

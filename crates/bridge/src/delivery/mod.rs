@@ -15,7 +15,6 @@ mod sending;
 mod sheets;
 
 use std::{
-    collections::HashSet,
     hash::{DefaultHasher, Hash, Hasher},
     ops::Deref,
     sync::Arc,
@@ -26,10 +25,9 @@ pub use backoff::Backoff;
 use lark::{ChatId, Client, ErrorKind, MessageId};
 pub use notices::Arrival;
 pub use pace::Pace;
-use parking_lot::Mutex;
 pub use reply::{Reply, ReplyHead};
 
-use crate::{lanes::Lanes, quota::Quota, secrets::Secrets, store::Store, tasks::Tasks};
+use crate::{core::Core, lanes::Lanes, quota::Quota, secrets::Secrets, store::Store, tasks::Tasks};
 
 /// A reaction that would come later than this says nothing that the card has not.
 const REACT_WITHIN: Duration = Duration::from_secs(3);
@@ -38,6 +36,7 @@ const REACT_WITHIN: Duration = Duration::from_secs(3);
 pub struct Delivery(Arc<Shared>);
 
 pub struct Shared {
+    core: Arc<Core>,
     client: Client,
     store: Store,
     secrets: Secrets,
@@ -46,7 +45,6 @@ pub struct Shared {
     tasks: Tasks,
     answers: Lanes,
     notices: Lanes,
-    left: Mutex<HashSet<ChatId>>,
 }
 
 impl Deref for Delivery {
@@ -58,9 +56,10 @@ impl Deref for Delivery {
 }
 
 impl Delivery {
-    pub fn new(client: Client, store: Store, secrets: Secrets, quota: Arc<Quota>, app: Arc<str>) -> Self {
-        let (answers, notices, left) = Default::default();
-        Self(Arc::new(Shared { client, store, secrets, quota, app, tasks: Tasks::new(), answers, notices, left }))
+    pub fn new(core: Arc<Core>, client: Client, quota: Arc<Quota>, app: Arc<str>) -> Self {
+        let (answers, notices) = Default::default();
+        let (store, secrets) = (core.store.clone(), core.secrets.clone());
+        Self(Arc::new(Shared { core, client, store, secrets, quota, app, tasks: Tasks::new(), answers, notices }))
     }
 
     /// The quickest sign of life: one round trip. It reads well afterwards too, which saves the call to remove it.
@@ -82,16 +81,8 @@ impl Delivery {
     }
 
     /// Nothing is sent to a chat that the bot has left.
-    pub fn set_member(&self, chat: &ChatId, member: bool) {
-        if member {
-            self.left.lock().remove(chat);
-        } else {
-            self.left.lock().insert(chat.clone());
-        }
-    }
-
     fn ensure_member(&self, chat: &ChatId) -> Result<(), lark::Error> {
-        if self.left.lock().contains(chat) {
+        if self.core.app().is_some_and(|app| app.access.has_left(chat)) {
             return Err(lark::Error::new(ErrorKind::ChatGone, "send", "the bot has left the chat"));
         }
         Ok(())

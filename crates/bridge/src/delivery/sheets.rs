@@ -69,7 +69,7 @@ struct Sheet {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Sheets {
-    sheets: Vec<Sheet>,
+    all: Vec<Sheet>,
     pub fallback: Fallback,
     /// The open sheet was not sent before this time.
     pub since_ms: i64,
@@ -112,38 +112,38 @@ impl Sheets {
     /// A model's retry can take back text that fills earlier sheets; those are opened again.
     fn first_open(&mut self, view: &TurnView) -> (usize, Cursor) {
         let (mut index, mut from) = (0, Cursor::default());
-        while let Some(Sheet { seal: Some(seal), .. }) = self.sheets.get(index)
+        while let Some(Sheet { seal: Some(seal), .. }) = self.all.get(index)
             && shown(view, from.offset()..seal.next.offset()) == seal.digest
         {
             (index, from) = (index + 1, seal.next.clone());
         }
-        self.sheets.resize_with(self.sheets.len().max(index + 1), Sheet::default);
-        self.sheets[index..].iter_mut().for_each(|sheet| sheet.seal = None);
+        self.all.resize_with(self.all.len().max(index + 1), Sheet::default);
+        self.all[index..].iter_mut().for_each(|sheet| sheet.seal = None);
         (index, from)
     }
 
     pub fn card(&mut self, draft: &Draft) -> &mut Option<LiveCard> {
-        &mut self.sheets[draft.index].card
+        &mut self.all[draft.index].card
     }
 
     pub fn has_unsent_card(&self) -> bool {
-        self.sheets.iter().filter_map(|sheet| sheet.card.as_ref()).any(|card| card.message.is_none())
+        self.all.iter().filter_map(|sheet| sheet.card.as_ref()).any(|card| card.message.is_none())
     }
 
     pub fn seal(&mut self, draft: Draft) {
-        self.sheets[draft.index].seal = draft.seal;
+        self.all[draft.index].seal = draft.seal;
         self.fallback.audit = Audit::Passed;
         self.since_ms = now_ms();
     }
 
     /// Gives up the cards from this sheet on. One whose send was never confirmed may be in the chat too.
     pub fn retire(&mut self, from: usize) {
-        self.retired.extend(self.sheets.iter_mut().skip(from).filter_map(|sheet| sheet.card.take()));
+        self.retired.extend(self.all.iter_mut().skip(from).filter_map(|sheet| sheet.card.take()));
     }
 
     /// Sequence numbers are not saved with every write.
     pub fn after_restart(mut self) -> Self {
-        let cards = self.sheets.iter_mut().filter_map(|sheet| sheet.card.as_mut());
+        let cards = self.all.iter_mut().filter_map(|sheet| sheet.card.as_mut());
         cards.chain(&mut self.retired).for_each(LiveCard::leap);
         self
     }

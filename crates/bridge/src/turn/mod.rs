@@ -19,6 +19,7 @@ use crate::{
     delivery::{Reply, ReplyHead},
     endings,
     host::{EndReason, HostEvent},
+    recovery::carry_on,
     routing::Origin,
     secrets::Secrets,
 };
@@ -75,7 +76,13 @@ impl Turn {
             turn.transcript.apply(&mut replayed, event, &masker);
         }
         if shows_work(&replayed) {
-            turn.reply.update(|view| *view = replayed);
+            turn.reply.update(|view| {
+                // A card can be ahead of the log, and what it has shown is not taken back.
+                if view.answer.starts_with(&*masker.mask(&replayed.answer)) {
+                    replayed.answer = std::mem::take(&mut view.answer);
+                }
+                *view = replayed;
+            });
         }
         turn.begun = shows_work(&turn.reply.view());
         turn
@@ -189,6 +196,7 @@ impl Turn {
         let (elapsed, Transcript { model, usage, .. }) = (self.elapsed(), self.transcript);
         self.reply.update(|view| {
             view.buttons.clear();
+            view.buttons.extend((outcome == Outcome::Interrupted).then(|| carry_on::button(self.reply.head())));
             for call in view.tools.iter_mut().filter(|call| call.state == ToolState::Running) {
                 call.state = ToolState::Abandoned;
             }

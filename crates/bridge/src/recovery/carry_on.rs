@@ -1,0 +1,61 @@
+//! Continue, on the card of a turn that was cut off.
+
+use cards::{Button, ButtonStyle, Text, text};
+use lark::{Ack, Message, OpenId};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{
+    buttons::{self, Press},
+    clock::now_ms,
+    delivery::ReplyHead,
+    host::agents::Replay,
+    intake,
+};
+
+const PROMPT: &str = "Your last turn was cut off. Continue from where it stopped, in the same language. \
+                      Check what is already done before you repeat any action.";
+
+#[derive(Serialize, Deserialize)]
+struct CutOff {
+    message: String,
+    asker: Option<OpenId>,
+}
+
+pub fn button(head: &ReplyHead) -> Button {
+    let turn = json!(CutOff { message: head.message.clone(), asker: head.asker.clone() }).to_string();
+    buttons::button(text!("Continue", "继续"), "continue", &head.origin.place, &turn).styled(ButtonStyle::Primary)
+}
+
+/// The press becomes a message with the card's own id, so it runs once, survives a crash and is answered in place.
+pub async fn press(Press { app, caller, place, argument, click }: Press) -> Result<Text, Text> {
+    let unknown = || {
+        text!(
+            "The session here has no record of that turn. Send your message again.",
+            "当前会话中没有那一轮的记录，请重新发送消息。"
+        )
+    };
+    let CutOff { message, asker } = serde_json::from_str(&argument).map_err(|_| unknown())?;
+    if !caller.controls(asker.as_slice()) {
+        return Err(text!("Only the person who asked, or an admin, can continue it.", "只有提问者本人或管理员可以继续。"));
+    }
+    let session = app.sessions.session_at(&place).ok_or_else(unknown)?;
+    if app.core.host.call(Replay { session, message }).await.is_ok_and(|events| events.is_empty()) {
+        return Err(unknown());
+    }
+    let message = Message {
+        id: click.message,
+        chat: place.chat,
+        direct: place.direct,
+        thread: place.thread,
+        sender: caller.id,
+        created_ms: now_ms(),
+        kind: "text".into(),
+        content: json!({ "text": PROMPT }).to_string(),
+        ..Message::default()
+    };
+    match intake::accept(&app, message).await {
+        Ack::Taken => Ok(text!("Continued below.", "已在下方继续。")),
+        _ => Err(text!("That could not be stored. Try again.", "未能保存，请重试。")),
+    }
+}
