@@ -57,6 +57,8 @@ pub struct Access {
 
 impl Access {
     pub async fn load(core: &Arc<Core>, app: Arc<str>, owner: Option<OpenId>) -> Result<Self, StoreError> {
+        // Another process may have held the app until now.
+        core.limits.reload().await;
         Ok(Self {
             apps_owner: RwLock::new(owner.filter(|_| core.settings.get().owner.is_none())),
             people: RwLock::new(Table::load(&core.store, "people", app.clone()).await?),

@@ -11,6 +11,7 @@ use crate::{
     compose::{Composed, compose},
     endings,
     host::{Call, EndReason, agents::Prompt},
+    limits::{self, Speaker},
     turn::Turn,
 };
 
@@ -67,7 +68,9 @@ impl Conversation {
 
     async fn prepare(&self, request: &Request, how: As) -> Result<Prompt, Text> {
         let session = self.app.sessions.ensure(&request.origin)?;
-        let Composed { content, notes } = compose(&self.app, request, &session).await?;
+        let Composed { mut content, notes } = compose(&self.app, request, &session).await?;
+        let speaker = Speaker { person: request.message.sender.clone(), place: self.place.clone() };
+        limits::entrust(&self.app, &request.message.id, speaker, &mut content.text).await;
         let state = self.state.lock();
         let own = state.handed.iter().find(|handed| handed.request.message.id == request.message.id);
         if let Some(turn) = own.and_then(|handed| handed.turn.as_ref()).or(state.running_turn()) {

@@ -1,28 +1,58 @@
 //! What a member's turn may do with tools.
+//!
+//! The [`ledger`] follows whose messages led to each turn, subagent, job, goal and schedule. It keeps people, not
+//! roles, so a change of access holds from the next tool call. The [`gate`] applies the [`rule`] to dsh's [`tools`].
 
+mod gate;
+mod ledger;
 mod rights;
 mod rule;
+mod tools;
 
 use std::path::Path;
 
+pub use ledger::Limits;
+use ledger::Work;
 pub use rights::{Rights, Speaker, Speakers};
 pub use rule::{Ruling, Use, rule};
 use workspace::paths::Workspace;
 
-use crate::core::Core;
+use crate::{
+    app::App,
+    audit::{self, Entry},
+    core::Core,
+    host::questions::{Question, typed},
+};
 
-pub const QUESTIONS: &[crate::host::questions::Question] = &[];
+/// In a prompt, this has dsh copy another session into the present one.
+const SESSION_LINK: &str = "dsh-session:";
 
-#[derive(Default)]
-pub struct Limits {}
+pub const QUESTIONS: &[Question] = &[
+    Question { name: "limits.claimed", answer: |core, request| typed(request, |it| ledger::claimed(core, it)) },
+    Question { name: "limits.briefed", answer: |core, request| typed(request, |it| ledger::briefed(&core, it)) },
+    Question { name: "limits.started", answer: |core, request| typed(request, |it| ledger::started(&core, it)) },
+    Question { name: "limits.disposed", answer: |core, request| typed(request, |it| ledger::disposed(&core, it)) },
+    Question { name: "limits.admit", answer: |core, request| typed(request, |it| gate::admit(core, it)) },
+    Question { name: "limits.withheld", answer: |core, request| typed(request, |it| gate::withheld(core, it)) },
+];
+
+/// Call it before dsh is given a message: the turn that takes it will have at most its speaker's rights.
+pub async fn entrust(app: &App, message: &str, speaker: Speaker, prompt: &mut String) {
+    audit::record(&app.core, Entry::new(&speaker.person, "message").about(message).at(&speaker.place));
+    let (speakers, work) = (Speakers::from(speaker), Work::Message(message.to_owned()));
+    let is_limited = speakers.rights(&app.core) != Rights::Full;
+    let stored = ledger::with(&app.core, move |ledger| ledger.set(&work, Some(speakers))).await;
+    if is_limited {
+        *prompt = prompt.replace(SESSION_LINK, "dsh-session :");
+        // dsh may keep the message through a crash. A failure is logged, and memory serves until then.
+        let _ = stored.await;
+    }
+}
 
 /// Who is behind what a dsh session is doing now. Work that outlives the turn keeps the answer.
 pub async fn speakers(core: &Core, session: &str) -> Speakers {
-    let turn = core.app().and_then(|app| app.conversation(&app.sessions.place_of(session)?).overview().turn);
-    let speakers = turn.into_iter().flat_map(|turn| {
-        turn.speakers.into_iter().map(move |person| Speaker { person, place: turn.origin.place.clone() })
-    });
-    Speakers(speakers.collect())
+    let session = session.to_owned();
+    ledger::with(core, move |ledger| ledger.behind(&session)).await
 }
 
 /// The rights with which a dsh session runs now.

@@ -14,7 +14,7 @@ pub struct Speaker {
 
 /// Everyone behind a piece of work. Empty for what was started at the desk.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Speakers(pub(super) Vec<Speaker>);
+pub struct Speakers(Vec<Speaker>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Rights {
@@ -26,8 +26,32 @@ pub enum Rights {
     Withdrawn,
 }
 
+impl From<Speaker> for Speakers {
+    fn from(speaker: Speaker) -> Self {
+        Self(vec![speaker])
+    }
+}
+
 impl Speakers {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn includes(&self, person: &OpenId) -> bool {
+        self.0.iter().any(|speaker| speaker.person == *person)
+    }
+
+    pub(super) fn and(mut self, others: &Self) -> Self {
+        for other in &others.0 {
+            if !self.0.contains(other) {
+                self.0.push(other.clone());
+            }
+        }
+        self
+    }
+
     /// The lowest rights among them, at this moment. Ask again for each tool call.
+    /// While no Lark app is open nobody can be shown to be an admin.
     pub fn rights(&self, core: &Core) -> Rights {
         let app = core.app();
         let role = |speaker: &Speaker| {
