@@ -125,7 +125,8 @@ describe('commands', { concurrency: true }, () => {
     const [direct, group] = [await openChat(world), await invitedGroup()]
     const [secret, shared] = [await titled(direct, 'Salary plan'), await titled(group, 'Team lunch')]
     await group.command('/new', asMember)
-    for (const [command, who] of [['/resume'], ['/resume salary'], ['/resume all', asMember], [`/resume ${secret}`, asMember]]) {
+    const tries = [['/resume'], ['/resume salary'], ['/resume all', asMember], [`/resume ${secret}`, asMember]]
+    for (const [command, who] of tries) {
       assert.doesNotMatch(await reply(group, command, who), /Salary/)
     }
     const all = await group.command('/resume all salary')

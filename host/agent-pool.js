@@ -27,9 +27,12 @@ export function agentPool(ctx) {
   const opening = new Map()
   /** @type {Map<string, Promise<unknown>>} */
   const closing = new Map()
-  /** By session, a model that dsh has not taken over yet. @type {Map<string, {model: ModelChoice, instead?: ModelChoice}>} */
+  /**
+   * By session, a model that dsh has not taken over yet.
+   * @type {Map<string, {model: ModelChoice, instead?: ModelChoice}>}
+   */
   const wantedModels = new Map()
-  /** By the id of a message that one of dsh's commands wrote, the chat message that ran it. @type {Map<string, string>} */
+  /** For a message that a dsh command wrote, the chat message that ran it. @type {Map<string, string>} */
   const spokenFor = new Map()
 
   /** @param {string} id */
@@ -77,7 +80,8 @@ export function agentPool(ctx) {
   async function revive(spec) {
     const log = spec.fresh ? undefined : await read(spec.id)
     if (!log) return create(spec)
-    const { agentOptions, setup } = await composition({ ...spec, model: spec.model ?? lastModel(log) }, selectedPreset(log))
+    const model = spec.model ?? lastModel(log)
+    const { agentOptions, setup } = await composition({ ...spec, model }, selectedPreset(log))
     const handle = await ctx.agents.resume({ resumeSessionId: sessionId(spec.id), agentOptions, setup })
     owned.set(spec.id, handle)
     return handle.agent
@@ -116,20 +120,25 @@ export function agentPool(ctx) {
     }
     const last = agent.session.requestHeader()?.config
     // Asked about a session without a request, the picker would impose dsh's default on it.
-    const { provider, model } = wantedModels.get(spec.id)?.model ?? (last && ((await picker().catch(() => {})) ?? last)) ?? agent.options
+    const picked = last && (await picker().catch(() => undefined))
+    const { provider, model } = wantedModels.get(spec.id)?.model ?? picked ?? last ?? agent.options
     return { provider, model }
   }
+
+  /** @param {string} id */
+  const runningJobs = id =>
+    (ctx.get('jobs')?.list(live(id)) ?? []).filter(job => job.status === 'running' && job.ownerSession === id)
 
   /** @param {string} id @returns {import('../types/SessionWork.js').SessionWork} */
   function workNow(id) {
     const agent = live(id)
     if (!agent) return { running: false, jobs: [] }
-    const jobs = (ctx.get('jobs')?.list(agent) ?? []).filter(job => job.status === 'running' && job.ownerSession === id)
     // A fork has a parent too.
     const subagents = ctx.agents.list().filter(({ status, session: { header } }) => {
       return status === 'running' && header.origin === 'subagent' && header.parentSession === id
     })
-    return { running: agent.status === 'running', jobs: [...jobs.map(job => job.label), ...subagents.map(() => 'subagent')] }
+    const labels = [...runningJobs(id).map(job => job.label), ...subagents.map(() => 'subagent')]
+    return { running: agent.status === 'running', jobs: labels }
   }
 
   /** @param {string} id */
@@ -149,9 +158,9 @@ export function agentPool(ctx) {
       const disposed = handle.dispose().catch(cause => report('an agent did not close', cause))
       closing.set(id, disposed.finally(() => closing.delete(id)))
     } else if (force) {
-      // The agent is the web UI's and stays, but its jobs would go on with nobody to hear of them.
-      const [agent, registry] = [live(id), ctx.get('jobs')]
-      for (const job of (agent && registry?.list(agent)) ?? []) if (job.ownerSession === id) registry?.kill(job.id, agent)
+      // The agent is the web UI's and stays, but its work ends as that of our own would.
+      live(id)?.cancel({ kind: 'user' }, { keepInbox: true })
+      for (const job of runningJobs(id)) ctx.get('jobs')?.kill(job.id, live(id))
     }
     await closing.get(id)
     return true

@@ -23,6 +23,9 @@ function newsIn({ type, data }) {
   return { model: { provider, model } }
 }
 
+/** @param {SessionEvent} event */
+const opensTurn = ({ type }) => type === 'agent/inbox/spliced' || type === 'turn/start'
+
 /** @type {import('./lifecycle.js').Seam} */
 export function storedSessions({ ctx, plugin, pool }) {
   ctx.on('session/event', ({ header }, event) => {
@@ -57,7 +60,6 @@ export function storedSessions({ ctx, plugin, pool }) {
       const lastEnd = log?.events.findLastIndex(event => event.type === 'turn/end') ?? -1
       if (!log || lastEnd < 0) return false
       // What was set after the last turn, such as the permission preset, goes along. The next turn's message does not.
-      const opensTurn = (/** @type {SessionEvent} */ { type }) => type === 'agent/inbox/spliced' || type === 'turn/start'
       const cut = log.events.findIndex((event, index) => index > lastEnd && opensTurn(event))
       const seed = log.events.slice(0, cut < 0 ? undefined : cut)
       // From dsh 0.1.5 on, a seed is declared differently.

@@ -3,7 +3,8 @@ export const inject = ['commands']
 
 export function apply(ctx) {
   const { promise, resolve } = Promise.withResolvers()
-  const register = (name, handler) => ctx.effect(() => ctx.commands.register({ name, description: 'For tests', handler }))
+  const register = (name, handler) =>
+    ctx.effect(() => ctx.commands.register({ name, description: 'For tests', handler }))
   register('slow', () => promise)
   register('hurry', () => {
     resolve({ kind: 'success', text: 'Finished <b>late</b>' })

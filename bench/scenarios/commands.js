@@ -1,6 +1,7 @@
 // From a command's arrival to its reply leaving, with 1,000 stored sessions.
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { openChat } from '../../__test__/support/chat.js'
 import { startContender } from '../lib/contenders.js'
 import { median } from '../lib/measure.js'
@@ -8,6 +9,8 @@ import { amount, table, targetTable } from '../lib/report.js'
 
 const SESSIONS = 1000
 const LIMIT_MS = 20
+/** Replies wait their turn under Lark's five messages a second in a chat, which is not our own time. */
+const PAUSE_MS = 350
 
 /** Each step is `[command, what its reply must say]`. In this order they leave the chat as they found it. */
 const round = session => [
@@ -45,6 +48,7 @@ export async function run({ repeats }) {
       await chat.ask('warm up')
       const [{ sessionId }] = await world.model.requests('warm up')
       for (const [command, expected, label = command] of round(sessionId)) {
+        await sleep(PAUSE_MS)
         const sent = await chat.say(command)
         const { at, text } = await chat.reply(sent)
         if (!expected.test(text)) throw new Error(`${command} answered: ${text}`)

@@ -27,7 +27,7 @@ pub const COMMANDS: &[Command] = &[
         names: &["config", "settings"],
         usage: "[pace|timeout <value>]",
         needs: Role::Admin,
-        help: || text!("Show and change this chat's settings", "查看和修改此对话的设置"),
+        help: || text!("This chat's settings", "查看和修改此对话的设置"),
         run: |call| config(call).boxed(),
     },
     Command {

@@ -28,8 +28,11 @@ pub async fn help(call: Invocation) -> Outcome {
 
 fn section(notice: Notice, title: Text, rows: impl Iterator<Item = (String, Text)>) -> Notice {
     let mut rows = rows.peekable();
-    let notice = if rows.peek().is_some() { notice.line(title) } else { notice };
-    rows.fold(notice, |notice, (synopsis, purpose)| notice.field(Text::verbatim(synopsis), purpose))
+    let notice = if rows.peek().is_some() { notice.line(title.map(|title| format!("▍{title}"))) } else { notice };
+    // On a phone the two don't fit on one line, and run together when they wrap.
+    rows.fold(notice, |notice, (synopsis, purpose)| {
+        notice.field(Text::verbatim(synopsis), purpose.map(|purpose| format!("\n{purpose}")))
+    })
 }
 
 fn synopsis(name: &str, usage: &str) -> String {

@@ -31,7 +31,7 @@ pub const COMMANDS: &[Command] = &[
         names: &["resume", "sessions"],
         usage: "[all] [words|id]",
         needs: Role::Member,
-        help: || text!("Find an earlier session and go on with it", "查找并恢复以前的会话"),
+        help: || text!("Find an earlier session", "查找并恢复以前的会话"),
         run: |call| resume(call).boxed(),
     },
     Command {
