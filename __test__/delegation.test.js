@@ -32,14 +32,10 @@ function directory(name) {
 /** Waits until runs use these settings, which a change of model shows. */
 async function useSettings(settings) {
   await model.script('which model', 'This one.')
-  const useModel = async name => {
-    writeOpencodeSettings(dsh, { ...settings, model: `scripted/${name}` })
-    await until(async () => {
-      await delegate('which model')
-      return (await model.requests('which model')).at(-1).model === name
-    }, `the model ${name}`)
-  }
-  await useModel((await model.requests('which model')).at(-1)?.model === 'small' ? 'main' : 'small')
+  const lastModel = async () => (await model.requests('which model')).at(-1)?.model
+  const name = (await lastModel()) === 'small' ? 'main' : 'small'
+  writeOpencodeSettings(dsh, { ...settings, model: `scripted/${name}` })
+  await until(async () => (await delegate('which model').then(lastModel)) === name, `the model ${name}`)
 }
 
 let firstRun
@@ -104,7 +100,8 @@ test('eight runs in eight directories stay apart, and one that fails spares the 
   const numbers = [0, 1, 2, 3, 4, 5, 6, 7]
   const runs = numbers.map(async number => {
     const last = number === 7 ? { fail: { status: 402 } } : `Answer ${number}.`
-    await model.script(`job ${number}`, { ...writes('own.txt', `${number}`), text: 'Partly.', gate: `job${number}` }, last)
+    const first = { ...writes('own.txt', `${number}`), text: 'Partly.', gate: `job${number}` }
+    await model.script(`job ${number}`, first, last)
     // From dsh 0.2.1 on the request names the directory, which may lie below the session's.
     const cwd = join(workspace, `job-${number}`)
     mkdirSync(cwd)
@@ -116,7 +113,7 @@ test('eight runs in eight directories stay apart, and one that fails spares the 
 
   assert.deepEqual(numbers.map(number => Number(readFileSync(join(workspace, `job-${number}/own.txt`)))), numbers)
   const failed = results.pop()
-  assert.deepEqual(results.map(({ text }) => text.split('\n')[0]), numbers.slice(0, 7).map(number => `Answer ${number}.`))
+  assert.deepEqual(results.map(({ text }) => Number(text.match(/^Answer (\d)\./)[1])), numbers.slice(0, 7))
   assert.deepEqual([failed.stopReason, failed.text], ['error', 'Partly.'])
   assert.match(failed.diagnostic, /^Quota: [^]*Do not retry now/)
 })
@@ -141,6 +138,17 @@ test('reject holds even for a parent with full access, and allow asks nobody', a
   await useSettings({ permissions: 'allow' })
   await delegate('touch both')
   assert.deepEqual(touched(), ['by-shell', 'by-edit'])
+})
+
+test('a model that opencode lacks is an error, and so is a missing opencode', async () => {
+  for (const [settings, diagnostic] of [
+    [{ model: 'scripted/absent' }, /^ModelUnavailable: [^]*choose an available model/],
+    [{ command: 'no-such-opencode' }, /^NotInstalled: [^]*npm install/],
+  ]) {
+    writeOpencodeSettings(dsh, settings)
+    await until(async () => diagnostic.test((await delegate('say hello')).diagnostic), `${diagnostic}`)
+  }
+  await useSettings({ permissions: 'allow' })
 })
 
 /** Starts a run that stays in a command, and waits for the command. */

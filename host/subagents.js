@@ -162,5 +162,7 @@ function warmEarly(host) {
     host.plugin.ask('delegations.warm', parentOf(host, session)).catch(() => {})
   }
   host.ctx.on('session/event', (session, { type, data }) => type === 'assistant/chunk' && watch(session, data.chunk))
-  host.ctx.on('agent/assistant-stream', ({ agent, frame }) => frame.type === 'chunk' && watch(agent.session, frame.chunk))
+  host.ctx.on('agent/assistant-stream', ({ agent, frame }) => {
+    if (frame.type === 'chunk') watch(agent.session, frame.chunk)
+  })
 }

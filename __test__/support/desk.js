@@ -1,4 +1,4 @@
-// Someone at the desk, with no Lark app: a dsh plugin that starts agents and delegations, and the client that drives it.
+// Someone at the desk: a dsh plugin that starts agents and delegations, and the client that drives it.
 import { randomUUID } from 'node:crypto'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
@@ -22,10 +22,15 @@ export function apply(ctx) {
   async function open({ session, resume, directory, preset }) {
     const live = ctx.agents.get(session)
     if (live) return live
-    const agentOptions = { ...ctx.agentDefaultModel.currentSelection() }
+    const presets = ctx.get('agentPresets')
+    const common = {
+      agentOptions: { ...ctx.agentDefaultModel.currentSelection() },
+      setup: async scope => void (await presets?.mount(scope, 'standard')),
+    }
     const { agent } = resume
-      ? await ctx.agents.resume({ resumeSessionId: resume, agentOptions })
-      : await ctx.agents.create({ sessionId: session ?? randomUUID(), meta: { cwd: directory }, agentOptions })
+      ? await ctx.agents.resume({ resumeSessionId: resume, ...common })
+      : await ctx.agents.create({ sessionId: session ?? randomUUID(), meta: { cwd: directory }, ...common })
+    await (await ctx.get('workspaceRegistry')?.create(agent.session.header.cwd))?.attachSession(agent.id)
     if (preset) ctx.permissionPresets.set(agent.session, preset)
     return agent
   }

@@ -21,10 +21,11 @@ const PATCH = [
   pluginRow('rival', new URL('../rivals/process-per-run.js', import.meta.url)),
   pluginRow('memory-probe', new URL('../lib/memory-probe.js', import.meta.url)),
 ]
+const WORLD = { profile: 'base', opencode: true, patch: PATCH, ready: DESK_READY, env: WITHOUT_LARK }
 
 export async function run({ repeats }) {
   if (process.platform !== 'linux') return '## Delegation\n\nThis scenario needs Linux.'
-  const world = await startWorld({ profile: 'base', opencode: true, patch: PATCH, ready: DESK_READY, env: WITHOUT_LARK })
+  const world = await startWorld(WORLD)
   try {
     await world.model.script('quick task', 'Done.')
     const known = repository(world)
@@ -85,7 +86,8 @@ async function growth(world, directory) {
 }
 
 function report({ [OURS]: ours, [RIVAL]: rival }, crowded, grown) {
-  const row = (label, theirs, own, unit) => [label, amount(theirs, unit), amount(own, unit), `${(theirs / own).toFixed(1)}×`]
+  const gain = (theirs, own) => `${(theirs / own).toFixed(1)}×`
+  const row = (label, theirs, own, unit) => [label, amount(theirs, unit), amount(own, unit), gain(theirs, own)]
   return [
     '## Delegation to opencode',
     "The real opencode with a model that answers at once, timed from the provider's start to its result. Ours runs " +

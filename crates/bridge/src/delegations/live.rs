@@ -94,6 +94,7 @@ impl Tracker {
 
     pub fn waiting(&self) -> Waiting<'_> {
         self.update(|running| running.waiting += 1);
+        self.show_on_card(Some(text!("opencode is waiting for a decision", "opencode 正在等待答复")));
         Waiting(self)
     }
 
@@ -107,10 +108,8 @@ impl Tracker {
         self.core.delegations.live.0.send_if_modified(|live| {
             let Some(running) = live.get_mut(&self.id) else { return false };
             change(running);
-            status = Some(match running.waiting {
-                0 => running.activity.clone(),
-                _ => text!("opencode is waiting for a decision", "opencode 正在等待答复"),
-            });
+            // Meanwhile the mediator says whom the call is waiting for.
+            status = (running.waiting == 0).then(|| running.activity.clone());
             true
         });
         if status.is_some() {
