@@ -211,6 +211,17 @@ describe('a message', { concurrency: true }, () => {
     assert.deepEqual((await heard('no words came')).pictures, [png(41, 17)])
   })
 
+  test('past a limit runs with what fits, and says what was left out', async () => {
+    const chat = await openChat(world)
+    await chat.say({ bundle: Array.from({ length: 1000 }, (_, n) => `${n} ${'长'.repeat(100)}`) })
+    const resources = Array.from({ length: 31 }, (_, n) => ({ key: `img_many_${n}`, bytes: png(n + 1, 2) }))
+    const content = { content: [[words('in-many')], ...resources.map(({ key }) => [{ tag: 'img', image_key: key }])] }
+    const answer = await chat.ask({ type: 'post', content, resources })
+    assert.match(answer.text, /first 100 KB[^]*dsh takes 20 pictures[^]*first 30 attachments/)
+    const { text, pictures, paths } = await heard('in-many')
+    assert.deepEqual([pictures.length, paths.length, Buffer.byteLength(text) < 120_000], [20, 30, true])
+  })
+
   test('says which attachments could not be taken, and runs with the rest', async () => {
     const chat = await openChat(world)
     await chat.say({ type: 'file', content: { file_key: 'file_gone', file_name: 'gone.pdf' } })
