@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path'
 import { after, describe, test } from 'node:test'
 import { answerOf, openChat, saidBy } from './support/chat.js'
 import { png } from './support/pictures.js'
+import { callWeb } from './support/web.js'
 import { startWorld } from './support/world.js'
 
 const world = await startWorld()
@@ -149,14 +150,8 @@ describe('files', { concurrency: true }, () => {
 
   test('a session without a chat is not offered the tool, and is told why if it calls it', async () => {
     await model.script('f-desk', sendFile('out/月 报.bin'), 'No luck.')
-    const call = async (method, payload) => {
-      const body = JSON.stringify({ type: 'client-request', rpcId: method, method, payload })
-      const headers = { 'content-type': 'application/json' }
-      const response = await fetch(new URL(`/api/${method}`, dsh.url), { method: 'POST', headers, body })
-      return (await response.json()).result.value
-    }
-    const { sessionId } = await call('session.create', { cwd: workspace })
-    await call('session.prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text: 'f-desk' }] })
+    const { sessionId } = await callWeb(dsh, 'session.create', { cwd: workspace })
+    await callWeb(dsh, 'session.prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text: 'f-desk' }] })
     const request = await model.untilRequest('f-desk', (_, index) => index === 1)
     assert.deepEqual(['bash', 'lark_send_file'].map(name => request.tools.includes(name)), [true, false])
     assert.match(saidBy('tool', request), /no Feishu or Lark chat/)

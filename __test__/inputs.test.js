@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path'
 import { after, describe, test } from 'node:test'
 import { isFinished, openChat } from './support/chat.js'
 import { png, sizeOfPng } from './support/pictures.js'
+import { callWeb } from './support/web.js'
 import { startWorld } from './support/world.js'
 
 const models = [{ id: 'deepseek-v4-flash', inputModalities: ['text', 'image'] }, { id: 'deepseek-v4-pro' }]
@@ -230,6 +231,27 @@ describe('a message', { concurrency: true }, () => {
     assert.match(answer.text, /Noted\.[^]*gone\.pdf could not be saved[^]*A picture was saved, but not seen/)
     assert.deepEqual((await heard('in-partly')).pictures, [])
   })
+})
+
+test('a picture follows the model that was chosen last, in the chat or in the web UI', async () => {
+  const chat = await openChat(world)
+  const picturesWith = async mark => {
+    await chat.say({ image: { bytes: png(7, 7) } })
+    assert.match((await chat.ask(mark)).card.texts.status, /^Done/)
+    return (await heard(mark)).pictures.length
+  }
+  await model.script('in-models', 'Noted.')
+  await chat.ask('in-models')
+  const [{ sessionId }] = await model.requests('in-models')
+  const pick = id => callWeb(world.dsh, 'session.selectModel', { sessionId, provider: 'deepseek-official', model: id })
+  await pick('deepseek-v4-pro')
+  assert.equal(await picturesWith('in-picked-blind'), 0)
+  await pick('deepseek-v4-flash')
+  await chat.ask('in-between')
+  await chat.command('/model deepseek-v4-pro')
+  assert.equal(await picturesWith('in-chosen-blind'), 0)
+  await chat.command('/model deepseek-v4-flash')
+  assert.equal(await picturesWith('in-chosen-seeing'), 1)
 })
 
 test('what waits for a question outlasts a crash', async () => {

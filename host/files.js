@@ -41,12 +41,6 @@ const sendFileTool = ({ ctx, plugin }) => ({
 export function fileTools(host) {
   const { ctx, plugin, pool } = host
 
-  /** The web UI's picker shows its choice in the prompt's variables. @param {import('@deepseek-ai/dsh-agent').Agent} agent */
-  async function nextModel(agent) {
-    const { provider = '', model = '' } = (await ctx.get('systemPrompt')?.assemble({ agent, scope: agent }))?.variables ?? {}
-    return { provider, model }
-  }
-
   ctx.inject(['tools'], ({ tools }) => {
     try {
       tools.register(sendFileTool(host))
@@ -69,7 +63,7 @@ export function fileTools(host) {
      * @returns {Promise<Vision>}
      */
     async 'files.vision'({ session }) {
-      const { provider, model } = await nextModel(await pool.open(session))
+      const { provider = '', model = '' } = await pool.nextModel(session)
       const info = await ctx.get('llm')?.resolveModelInfo(provider, model)
       const limits = ctx.get('attachments')?.imageLimits
       if (!limits || !info?.inputModalities?.includes('image')) return { model, limits: null }

@@ -110,8 +110,7 @@ async fn get(Invocation { app, caller, request, arguments, .. }: Invocation) -> 
     audit::record(&app.core, entry.refused(sent.is_err()));
     let typed = cards::clip(&arguments, 200);
     sent.map_err(|why| text!("{typed} was not sent: {}", "未能发送 {typed}：{}", why))?;
-    app.inbox.settle(&origin.message);
-    Ok(Answer::Prompted)
+    Ok(Answer::Done)
 }
 
 /// Uploads the pictures that a finished answer links from its workspace. Any other link stays text.
