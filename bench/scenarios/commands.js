@@ -3,12 +3,14 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { openChat } from '../../__test__/support/chat.js'
+import { until } from '../../__test__/support/until.js'
 import { startContender } from '../lib/contenders.js'
 import { median } from '../lib/measure.js'
 import { amount, table, targetTable } from '../lib/report.js'
 
 const SESSIONS = 1000
 const LIMIT_MS = 20
+const SETUP_MS = 600_000
 /** Replies wait their turn under Lark's five messages a second in a chat, which is not our own time. */
 const PAUSE_MS = 350
 
@@ -41,7 +43,7 @@ export async function run({ repeats }) {
   try {
     await storeSessions(world)
     const chat = await openChat(world)
-    await chat.until(async () => (await chat.command('/resume')).text.includes(`of ${SESSIONS}.`), 300_000)
+    await chat.until(async () => (await chat.command('/resume')).text.includes(`of ${SESSIONS}.`), SETUP_MS)
     await world.model.script('warm up', 'Ready.')
     const samples = new Map()
     for (let count = 0; count < repeats; count++) {
@@ -68,7 +70,7 @@ async function storeSessions({ dsh, workspace, restart }) {
   // Without a Lark app the plugin does not see them being made, and has to find them at its next start.
   const appId = dsh.env.DSH_LARK_APP_ID
   await dsh.restart({ DSH_LARK_APP_ID: undefined })
-  await dsh.untilStderr('stored-sessions: done')
+  await until(() => dsh.stderr.includes('stored-sessions: done'), () => `the sessions: ${dsh.stderr}`, SETUP_MS)
   await dsh.stop()
   dsh.patch([])
   await restart({ DSH_LARK_APP_ID: appId })
