@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
-import { randomUUID } from 'node:crypto'
 import { mkdirSync, realpathSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, describe, test } from 'node:test'
 import { answerOf, bash, isFinished, openChat, saidBy } from './support/chat.js'
+import { callWeb } from './support/web.js'
 import { startWorld } from './support/world.js'
 
 const slowCommand = { insert: [{ id: 'slow-command', name: new URL('support/slow-command.js', import.meta.url).href }] }
@@ -13,14 +13,7 @@ after(world.close)
 
 const [FLASH, PRO] = ['deepseek-v4-flash', 'deepseek-v4-pro']
 
-/** Calls dsh as its web UI does. */
-async function web(method, payload) {
-  const body = JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload })
-  const headers = { 'content-type': 'application/json' }
-  const { result } = await (await fetch(new URL(`/api/${method}`, dsh.url), { method: 'POST', headers, body })).json()
-  assert.ok(result.ok, JSON.stringify(result))
-  return result.value
-}
+const web = (method, payload) => callWeb(dsh, method, payload)
 
 /** Runs one turn and gives the model's request. */
 async function tell(chat, prompt, extra) {
