@@ -12,7 +12,7 @@ import { until } from './support/until.js'
 import { CONNECTED, startWorld } from './support/world.js'
 
 const NO_APP = { DSH_LARK_APP_ID: undefined, DSH_LARK_APP_SECRET: undefined, DSH_LARK_OWNER: undefined }
-const linuxOnly = { skip: process.platform !== 'linux' && 'needs script(1) from util-linux, and /proc' }
+const linuxOnly = { skip: process.platform !== 'linux' && 'needs script(1) from util-linux' }
 
 /** Runs dsh on a pseudo-terminal. */
 function startInTerminal(dsh) {

@@ -33,8 +33,8 @@ impl<'a> Probe<'a> {
         let ask = async {
             let credentials = setup::credentials(patient.settings, patient.secrets).await.map_err(Obstacle::NoApp)?;
             // What is saved is checked, even if the running app still gets by with an earlier secret.
-            let saved = Client::new(credentials, || {}).map_err(Obstacle::Lark)?;
-            saved.check_link().await.map_err(Obstacle::Lark)?;
+            let accepted = setup::typed::accepted(credentials).await;
+            let saved = accepted.and_then(|credentials| Client::new(credentials, || {})).map_err(Obstacle::Lark)?;
             let client = patient.client.as_ref().unwrap_or(&saved);
             let (app, connections) = tokio::join!(client.app(), client.online_connections());
             Ok(Answers { app, connections })

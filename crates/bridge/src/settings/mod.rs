@@ -140,11 +140,14 @@ impl Shared {
             return;
         }
         let broken = file::parse(&content).map(|parsed| state.last_good = Some(parsed)).err().map(describe_broken);
+        let may_be_off = content.as_ref().map_or(true, |text| text.iter().any(|text| text.contains("enabled")));
         state.content = Some(content);
 
         let mut values = state.last_good.as_ref().map_or_else(Settings::strictest, |good| good.settings.clone());
         let environment::Overlay { fixed, ignored } = environment::overlay(&mut values, &self.options.environment);
-        if state.last_good.is_none() && !(fixed.contains_key("owner") && fixed.contains_key("workspace")) {
+        // Connecting is safe only if an unreadable file could not have changed whether, for whom or where.
+        let settled = !may_be_off && fixed.contains_key("owner") && fixed.contains_key("workspace");
+        if state.last_good.is_none() && !settled {
             values.app_id = None;
         }
         self.unknowable.lock().clone_from(if state.last_good.is_none() { &broken } else { &None });

@@ -128,3 +128,10 @@ fn the_manual_lists_every_setting_with_its_default() {
         assert!(manual.lines().any(|line| line.starts_with(&format!("| `{field}`")) && line.contains(variable)));
     }
 }
+
+#[test]
+fn a_complete_environment_connects_past_a_broken_file_unless_that_may_switch_the_link_off() {
+    let environment = json!({ "DSH_LARK_APP_ID": "cli_a", "DSH_LARK_OWNER": "ou_a", "DSH_LARK_WORKSPACE": "/w" });
+    let connects = |content| open(content, &environment).1.get().app_id.is_some();
+    assert_eq!([connects("{"), connects(r#"{"enabled": false,}"#)], [true, false]);
+}

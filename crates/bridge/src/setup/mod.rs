@@ -6,7 +6,7 @@ pub mod scan;
 mod terminal;
 #[cfg(test)]
 mod tests;
-mod typed;
+pub mod typed;
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,7 +15,6 @@ use lark::{Credentials, Domain, ExposeSecret, OpenId};
 use serde_json::{Value, json};
 pub use terminal::start;
 use tokio::sync::oneshot;
-pub use typed::use_app;
 
 use crate::{
     audit::{self, Actor, Entry},

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::{
     scan::{Scan, ScanRequest},
-    typed::TypedApp,
+    typed::{TypedApp, use_app},
     *,
 };
 use crate::{
@@ -107,6 +107,26 @@ async fn a_typed_app_is_saved_only_once_lark_accepts_it_and_voids_the_code_on_sh
     desk.core.setup.scans.subscribe().wait_for(|scan| *scan == Scan::Idle).await.unwrap();
     assert_eq!(desk.vault.0.lock()[APP_SECRET], SECRET);
     assert!(!fs::read_to_string(file).unwrap().contains(SECRET));
+}
+
+#[tokio::test]
+async fn a_cancelled_code_and_a_broken_file_end_the_scan() {
+    let desk = Desk::new().await;
+    let mut scans = desk.core.setup.scans.subscribe();
+    desk.code(false).await;
+    desk.core.setup.scans.cancel();
+    assert_eq!(*scans.borrow(), Scan::Idle);
+
+    let url = desk.code(false).await;
+    crate::private_file::replace(&desk.dir.path().join("lark/settings.json"), b"{").unwrap();
+    let (_, end) = desk.scan(url, OWNER, Verdict::Approve).await;
+    assert!(matches!(&end, Scan::Failed { reason } if reason.en.contains(APP_ID)), "{end:?}");
+    assert!(desk.vault.0.lock()[APP_SECRET].is_null());
+    scan::begin(&desk.core, ScanRequest::default());
+    scans
+        .wait_for(|scan| matches!(scan, Scan::Failed { reason } if reason.en.starts_with("settings.json")))
+        .await
+        .unwrap();
 }
 
 #[tokio::test]

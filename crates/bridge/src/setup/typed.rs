@@ -33,11 +33,9 @@ pub async fn use_app(core: &Arc<Core>, typed: TypedApp) -> Result<(), Problem> {
     if !plausible(secret) {
         return Err(Problem::at("secret", text!("must be the App Secret", "必须是应用的 App Secret")));
     }
-    let settings = core.settings.snapshot();
-    let credentials = |domain| Credentials { app_id: app_id.into(), secret: secret.into(), domain };
-    let ask = |domain| async { Client::new(credentials(domain), || {})?.check_link().await };
-    let found = find_brand(super::domain(&settings.values)?, settings.fixed.contains_key("domain"), ask).await;
-    let domain = found.map_err(|error| match error.kind {
+    let domain = super::domain(&core.settings.get())?;
+    let found = accepted(Credentials { app_id: app_id.into(), secret: secret.into(), domain }).await;
+    let credentials = found.map_err(|error| match error.kind {
         ErrorKind::Credentials => Problem::at(
             "secret",
             text!(
@@ -49,34 +47,55 @@ pub async fn use_app(core: &Arc<Core>, typed: TypedApp) -> Result<(), Problem> {
             text!("The app could not be checked ({error}). {}", "无法验证该应用（{error}）。{}", remedy(&error)).into()
         }
     })?;
-    super::adopt(core, credentials(domain), None).await
+    super::adopt(core, credentials, None).await
 }
 
-async fn find_brand<F>(first: Domain, fixed: bool, ask: impl Fn(Domain) -> F) -> Result<Domain, lark::Error>
+/// The credentials, on the brand that accepts them. It costs no metered call and opens no socket.
+pub async fn accepted(credentials: Credentials) -> Result<Credentials, lark::Error> {
+    let on = |domain| Credentials { domain, ..credentials.clone() };
+    let ask = |domain| async { Client::new(on(domain), || {})?.check_link().await };
+    find_brand(credentials.domain.clone(), ask).await.map(on)
+}
+
+/// A host may refuse the other brand's app just as it does a wrong secret.
+async fn find_brand<F>(first: Domain, ask: impl Fn(Domain) -> F) -> Result<Domain, lark::Error>
 where
     F: Future<Output = Result<(), lark::Error>>,
 {
-    let other = match first {
-        Domain::Feishu if !fixed => Some(Domain::Lark),
-        Domain::Lark if !fixed => Some(Domain::Feishu),
-        _ => None,
+    let Err(refusal) = ask(first.clone()).await else { return Ok(first) };
+    let other = match (first, refusal.kind) {
+        (Domain::Feishu, ErrorKind::WrongDomain | ErrorKind::Credentials) => Domain::Lark,
+        (Domain::Lark, ErrorKind::WrongDomain | ErrorKind::Credentials) => Domain::Feishu,
+        _ => return Err(refusal),
     };
-    match (ask(first.clone()).await, other) {
-        (Err(error), Some(other)) if error.kind == ErrorKind::WrongDomain => ask(other.clone()).await.map(|()| other),
-        (answer, _) => answer.map(|()| first),
+    match ask(other.clone()).await {
+        Ok(()) => Ok(other),
+        Err(error) if refusal.kind == ErrorKind::WrongDomain => Err(error),
+        Err(_) => Err(refusal),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use ErrorKind::{Credentials, Transient, WrongDomain};
+
+    use super::{Domain, ErrorKind, find_brand};
 
     #[tokio::test]
-    async fn an_app_of_the_other_brand_is_found_unless_the_domain_is_fixed() {
-        let refusal = lark::Error::new(ErrorKind::WrongDomain, "connect", "wrong domain");
-        let on_lark = |domain| std::future::ready(if domain == Domain::Lark { Ok(()) } else { Err(refusal.clone()) });
-        assert_eq!(find_brand(Domain::Feishu, false, on_lark).await, Ok(Domain::Lark));
-        assert_eq!(find_brand(Domain::Feishu, true, on_lark).await, Err(refusal.clone()));
-        assert_eq!(find_brand(Domain::Custom("http://a".into()), false, on_lark).await, Err(refusal.clone()));
+    async fn the_other_brand_is_tried_and_the_telling_refusal_is_kept() {
+        for (first, on_feishu, on_lark, expected) in [
+            (Domain::Feishu, Some(WrongDomain), None, Ok(Domain::Lark)),
+            (Domain::Lark, None, Some(Credentials), Ok(Domain::Feishu)),
+            (Domain::Feishu, Some(WrongDomain), Some(Credentials), Err(Credentials)),
+            (Domain::Feishu, Some(Credentials), Some(Transient), Err(Credentials)),
+            (Domain::Feishu, Some(Transient), None, Err(Transient)),
+            (Domain::Custom("http://own".into()), Some(WrongDomain), None, Err(WrongDomain)),
+        ] {
+            let ask = |domain| {
+                let refusal = if domain == Domain::Lark { on_lark } else { on_feishu };
+                std::future::ready(refusal.map_or(Ok(()), |kind| Err(lark::Error::new(kind, "connect", ""))))
+            };
+            assert_eq!(find_brand(first, ask).await.map_err(|error| error.kind), expected);
+        }
     }
 }
