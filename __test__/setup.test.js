@@ -126,9 +126,7 @@ test('settings.json, edited by hand', async t => {
   })
 
   await t.test('can name another owner', async () => {
-    const { opened } = await feishu.status()
-    writeFileSync(file, JSON.stringify({ ...good, owner: feishu.stranger }))
-    await feishu.until(async () => (await feishu.status()).opened > opened)
+    await save({ ...good, owner: feishu.stranger, tint: 'green' }, 'tint')
     assert.match((await (await openChat(world, { user: feishu.stranger })).command('/doctor')).text, /✓ Owner/)
   })
 

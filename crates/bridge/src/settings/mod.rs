@@ -246,9 +246,7 @@ pub fn start(core: &Arc<Core>) {
     core.tasks.spawn("apply settings", async move {
         let faults =
             |snapshot: &Snapshot| snapshot.broken.iter().chain(&snapshot.warnings).cloned().collect::<Vec<_>>();
-        let app = |settings: &Settings| {
-            (settings.enabled, settings.app_id.clone(), settings.domain.clone(), settings.owner.clone())
-        };
+        let app = |settings: &Settings| (settings.enabled, settings.app_id.clone(), settings.domain.clone());
         loop {
             let now = snapshots.borrow_and_update().clone();
             watcher.secrets.learn_variables(now.values.opencode_variables());
