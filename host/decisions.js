@@ -45,8 +45,8 @@ const isDismissal = error => error?.code === 'ASK_CANCELLED'
 
 /** @param {ApprovalOutcome} outcome @returns {PromptOutcome} */
 function readOutcome(outcome) {
-  if (outcome === 'unavailable') return { kind: 'unavailable' }
-  if (outcome === 'cancelled') return { kind: 'dismissed' }
+  // No person cancels an approval: its turn or its UI has gone.
+  if (outcome === 'unavailable' || outcome === 'cancelled') return { kind: 'unavailable' }
   return responded({ kind: outcome === 'allowed-once' ? 'allow' : 'reject' })
 }
 
@@ -81,19 +81,19 @@ export function decisions({ ctx, plugin }) {
    * Has Rust settle a request of dsh's own. If Rust cannot, as while the plugin unloads, dsh's prompt does.
    * @template T
    * @param {{signal?: AbortSignal}} request
-   * @param {() => Promise<T>} next shows dsh's prompt
+   * @param {() => Promise<T>} showPrompt
    * @param {(outcome: T) => PromptOutcome} read
    * @param {(prompt: string, signal?: AbortSignal) => Promise<T | Error>} settle
    * @returns {Promise<T>}
    */
-  async function race(request, next, read, settle) {
+  async function race(request, showPrompt, read, settle) {
     const [id, { signal }, closer] = [randomUUID().replaceAll('-', ''), request, new AbortController()]
     Reflect.set(request, 'signal', signal ? AbortSignal.any([signal, closer.signal]) : closer.signal)
     /** @type {Promise<T> | undefined} */
     let prompt
     /** @type {unknown} */
     let dismissal
-    const show = () => (prompt ??= Promise.resolve().then(next))
+    const show = () => (prompt ??= Promise.resolve().then(showPrompt))
     held.set(id, () =>
       show().then(read, error => {
         if (isDismissal(error)) dismissal = error
