@@ -1,0 +1,154 @@
+import assert from 'node:assert/strict'
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { after, describe, test } from 'node:test'
+import { bash, saidBy } from './support/chat.js'
+import { invitedGroup, newPerson } from './support/people.js'
+import { startWorld } from './support/world.js'
+
+const world = await startWorld({ patch: [{ insert: [{ id: 'schedule', name: '@deepseek-ai/dsh-schedule' }] }] })
+const { feishu, model, dsh, workspace } = world
+after(world.close)
+
+const asMember = { from: feishu.member }
+const inside = name => join(workspace, name)
+writeFileSync(inside('notes.txt'), 'needle in the notes\n')
+writeFileSync(inside('.env'), 'needle=withheld-value\n')
+writeFileSync(join(dsh.dir, 'outside.txt'), 'withheld-value\n')
+symlinkSync('../outside.txt', inside('link.txt'))
+symlinkSync('../made-outside.txt', inside('dangling.txt'))
+
+const call = (name, args) => ({ tools: [{ name, arguments: args }] })
+const touch = name => ({ tools: [bash(`touch ${name}`)] })
+const delegate = (prompt, background) => call('subagent', { description: 'Help', prompt, run_in_background: background })
+const results = async prompt => saidBy('tool', (await model.requests(prompt)).at(-1))
+
+/** Answers the open request in `chat` that matches, as the owner. */
+async function decide(chat, pattern, label) {
+  const isOpen = it => pattern.test(it.text) && JSON.stringify(it.card?.buttons ?? []).includes('Allow once')
+  const card = await chat.until(async () => (await chat.botMessages()).find(isOpen))
+  await feishu.click(card, label)
+  await chat.until(async () => !isOpen((await chat.botMessages()).find(it => it.id === card.id)))
+  return card
+}
+
+describe("a member's turn", { concurrency: true }, () => {
+  test('reads, searches and edits the workspace unasked, and finds no secrets', async () => {
+    const group = await invitedGroup(world)
+    await model.script('free work',
+      call('read', { file_path: 'notes.txt' }),
+      call('grep', { pattern: 'needle', include: '{.env,notes.txt}' }),
+      call('glob', { pattern: '**/*' }),
+      call('write', { file_path: 'new/made.txt', content: 'made' }),
+      'Done.')
+    await group.ask('free work', asMember)
+    assert.match(await results('free work'), /Found 1 match/)
+    assert.doesNotMatch(await results('free work'), /withheld-value|\.env/)
+    assert.equal(readFileSync(inside('new/made.txt'), 'utf8'), 'made')
+
+    await model.script('owner searches', call('grep', { pattern: 'needle', include: '.env' }), touch('by-owner'), 'Done.')
+    await group.ask('owner searches')
+    assert.match(await results('owner searches'), /withheld-value/)
+    assert.ok(existsSync(inside('by-owner')))
+  })
+
+  test('asks an admin for everything else', async () => {
+    const group = await invitedGroup(world)
+    const wider = { sandbox_permissions: 'danger-full-access', justification: 'Needed' }
+    const asked = [
+      [call('read', { file_path: '.env' }), /may hold secrets/],
+      [call('read', { file_path: 'link.txt' }), /outside\.txt/],
+      [call('grep', { pattern: 'withheld', path: '..' }), /outside the workspace/],
+      [call('write', { file_path: 'dangling.txt', content: 'x' }), /made-outside\.txt/],
+      [call('write', { file_path: 'AGENTS.md', content: 'x' }), /steers the agent/],
+      [call('write', { file_path: 'wider.txt', content: 'x', ...wider }), /danger-full-access/],
+      [touch('by-member'), /touch by-member/],
+    ]
+    await model.script('limited work', asked.map(([step]) => step), 'Done.')
+    const sent = await group.say('limited work', asMember)
+    let last
+    for (const [, shown] of asked) last = await decide(group, shown, 'Reject')
+    await group.finished(sent)
+    assert.doesNotMatch(JSON.stringify(last.card.buttons), /Always allow/)
+    assert.doesNotMatch(await results('limited work'), /withheld-value/)
+    assert.deepEqual(['../made-outside.txt', 'AGENTS.md', 'wider.txt', 'by-member'].map(inside).filter(existsSync), [])
+  })
+
+  test("limits a subagent's subagent, also after an admin's turn", async () => {
+    const group = await invitedGroup(world)
+    await model.script('top task', delegate('middle task', true), 'Started.')
+    await model.script('middle task', { gate: 'middle', ...delegate('bottom task', false) }, 'Done.')
+    await model.script('bottom task', touch('by-grandchild'), 'Done.')
+    await model.script('owner between', 'Hello.', touch('after-subagent'), 'Done.')
+    await group.ask('top task', asMember)
+    await group.ask('owner between')
+    await model.release('middle')
+    await decide(group, /touch by-grandchild/, 'Allow once')
+    await decide(group, /touch after-subagent/, 'Reject')
+    assert.deepEqual(['by-grandchild', 'after-subagent'].map(name => existsSync(inside(name))), [true, false])
+  })
+
+  test("limits the turn that its job starts, but not that of an admin's job", async () => {
+    const group = await invitedGroup(world)
+    const job = name => ({ tools: [bash(`until [ -e ${name} ]; do sleep 0.1; done`, { run_in_background: true })] })
+    await model.script('member job', job('end-one'), 'Started.')
+    await model.script('owner job', job('end-two'), 'Started.', touch('after-one'), 'Noted.', touch('after-two'), 'Noted.')
+    const sent = await group.say('member job', asMember)
+    await decide(group, /end-one/, 'Allow once')
+    await group.finished(sent)
+    await group.ask('owner job')
+    writeFileSync(inside('end-one'), '')
+    await decide(group, /touch after-one/, 'Reject')
+    await group.sees(/Noted\.[^]*Done|Done[^]*Noted\./)
+    writeFileSync(inside('end-two'), '')
+    await group.until(() => existsSync(inside('after-two')))
+    assert.ok(!existsSync(inside('after-one')))
+  })
+
+  test('limits the rounds of its goal', async () => {
+    const group = await invitedGroup(world)
+    await model.script('set a goal', call('create_goal', { objective: 'goal objective', max_goal_rounds: 1 }), 'Set.')
+    await model.script('goal objective', touch('by-goal'), 'Done.')
+    await group.say('set a goal', asMember)
+    await decide(group, /create_goal/, 'Allow once')
+    await decide(group, /touch by-goal/, 'Reject')
+    assert.ok(!existsSync(inside('by-goal')))
+  })
+
+  test("is what an admin's turn becomes when they are demoted", async () => {
+    const [admin, group] = await Promise.all([newPerson(world, 'Admin', 'admin'), invitedGroup(world)])
+    await model.script('demoted midway', touch('as-admin'), { gate: 'demoted', ...touch('as-member') }, 'Done.')
+    await group.say('demoted midway', { from: admin.id })
+    await model.reached('demoted')
+    await group.command(`/invite user <@${admin.id}>`)
+    await model.release('demoted')
+    await decide(group, /touch as-member/, 'Reject')
+    assert.deepEqual(['as-admin', 'as-member'].map(name => existsSync(inside(name))), [true, false])
+  })
+})
+
+test("a member's reminder is limited after a restart, and so are other presets' tools", async () => {
+  const group = await invitedGroup(world)
+  await model.script('remind me', call('schedule_create', { prompt: 'reminder text', after_seconds: 4 }), 'Set.')
+  await model.script('reminder text', { gate: 'restarted', ...touch('by-reminder') }, 'Done.')
+  await model.script('owner is back', 'Hello.')
+  const sent = await group.say('remind me', asMember)
+  await decide(group, /schedule_create/, 'Allow once')
+  await group.finished(sent)
+  await dsh.stop()
+  const schedule = { insert: [{ id: 'schedule', name: '@deepseek-ai/dsh-schedule' }] }
+  dsh.patch([schedule, { id: 'agent-presets', config: { default: 'code' } }])
+  await world.restart()
+  await model.release('restarted')
+  await group.say('owner is back')
+  await decide(group, /touch by-reminder/, 'Reject')
+
+  const coding = await invitedGroup(world)
+  const code = "return await tools.read({ file_path: '.env' })"
+  await model.script('run some code', call('run_code', { code, description: 'Read' }), 'Done.')
+  const running = await coding.say('run some code', asMember)
+  await decide(coding, /run_code/, 'Allow once')
+  await decide(coding, /may hold secrets/, 'Reject')
+  await coding.finished(running)
+  assert.doesNotMatch(await results('run some code'), /withheld-value/)
+})
