@@ -3,6 +3,7 @@ import { homedir } from 'node:os'
 import { startPlugin } from './addon.js'
 import { agentCalls } from './agent-calls.js'
 import { agentPool } from './agent-pool.js'
+import { changeTracking } from './changes.js'
 import { hostCommands } from './commands.js'
 import { credentials } from './credentials.js'
 import { decisions } from './decisions.js'
@@ -33,6 +34,7 @@ const SEAMS = [
   decisions,
   fileTools,
   toolLimits,
+  changeTracking,
   storedSessions,
   models,
   hostCommands,

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use crate::{
     access::Access,
+    changes::Changes,
     conversation::{self, Conversation, Conversations},
     core::Core,
     decisions,
@@ -20,6 +21,7 @@ use crate::{
     sessions::{self, Sessions},
     store::StoreError,
     tasks::Tasks,
+    worktrees::Worktrees,
 };
 
 /// dsh allows its plugins five seconds to shut down.
@@ -48,6 +50,8 @@ pub struct App {
     pub sessions: Sessions,
     pub conversations: Conversations,
     pub delivery: Delivery,
+    pub changes: Arc<Changes>,
+    pub worktrees: Worktrees,
     pub quota: Arc<Quota>,
     pub tasks: Tasks,
     lock: Mutex<Option<AppLock>>,
@@ -57,6 +61,7 @@ impl App {
     pub async fn open(core: Arc<Core>, identity: Identity) -> Result<Arc<Self>, StoreError> {
         let Identity { credentials, client, bot, owner, quota, lock } = identity;
         let id: Arc<str> = credentials.app_id.as_str().into();
+        let delivery = Delivery::new(core.clone(), client.clone(), quota.clone(), id.clone());
         let app = Arc::new(Self {
             access: Access::load(&core, id.clone(), owner).await?,
             names: Names::new(client.clone()),
@@ -66,7 +71,9 @@ impl App {
             routing: Routing::new(client.clone()),
             sessions: Sessions::load(core.clone(), id.clone()).await?,
             conversations: Conversations::default(),
-            delivery: Delivery::new(core.clone(), client.clone(), quota.clone(), id),
+            changes: Changes::load(core.clone(), id.clone(), delivery.clone()).await?,
+            worktrees: Worktrees::load(core.clone(), id).await?,
+            delivery,
             tasks: Tasks::new(),
             lock: Mutex::new(Some(lock)),
             core,
@@ -94,6 +101,7 @@ impl App {
         }
         decisions::suspend(self);
         self.delivery.close(LAST_WORDS).await;
+        self.changes.close().await;
         self.lock.lock().take();
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use crate::{
     access::{self, Caller, Role},
     app::App,
-    commands,
+    changes, commands,
     conversation::{self, Conversation},
     decisions, recovery,
     routing::Place,
@@ -21,8 +21,14 @@ use crate::{
 /// Lark shows an error when a click is not answered within three seconds.
 const TOAST_DEADLINE: Duration = Duration::from_secs(2);
 
-const TABLES: &[&[Action]] =
-    &[conversation::BUTTONS, access::BUTTONS, commands::sessions::BUTTONS, decisions::BUTTONS, recovery::BUTTONS];
+const TABLES: &[&[Action]] = &[
+    conversation::BUTTONS,
+    access::BUTTONS,
+    commands::sessions::BUTTONS,
+    decisions::BUTTONS,
+    changes::BUTTONS,
+    recovery::BUTTONS,
+];
 
 /// The toast to show: as a success, or as a refusal.
 pub type Pressed = BoxFuture<'static, Result<Text, Text>>;

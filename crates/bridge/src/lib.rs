@@ -10,6 +10,7 @@ mod alarms;
 mod app;
 mod audit;
 mod buttons;
+mod changes;
 pub mod cli;
 mod clock;
 mod commands;
@@ -43,5 +44,6 @@ mod setup;
 mod store;
 mod tasks;
 mod turn;
+mod worktrees;
 
 pub use plugin::{Options, Plugin};

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use ts_rs::TS;
 
 use crate::{
-    connection,
+    changes, connection,
     core::Core,
     decisions, delegations, files, health,
     host::{
@@ -25,8 +25,14 @@ use crate::{
     setup,
 };
 
-const QUESTIONS: &[&[Question]] =
-    &[decisions::QUESTIONS, delegations::QUESTIONS, files::QUESTIONS, limits::QUESTIONS, sessions::QUESTIONS];
+const QUESTIONS: &[&[Question]] = &[
+    changes::QUESTIONS,
+    decisions::QUESTIONS,
+    delegations::QUESTIONS,
+    files::QUESTIONS,
+    limits::QUESTIONS,
+    sessions::QUESTIONS,
+];
 
 #[derive(Clone, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]

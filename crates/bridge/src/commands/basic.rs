@@ -89,10 +89,14 @@ async fn status(call: Invocation) -> Outcome {
     let overview = call.conversation().overview();
     let session =
         app.sessions.entry_at(place).map(|it| Text::join([it.label(app), Text::verbatim(it.short_id())], " · "));
-    Ok(Notice::titled(Tone::Info, text!("Status", "状态"))
+    let workspace = app.sessions.workspace(place);
+    let notice = Notice::titled(Tone::Info, text!("Status", "状态"))
         .field(text!("Now", "当前"), doing(&overview))
         .field(text!("Queued", "排队"), Text::verbatim(overview.waiting.to_string()))
-        .field(text!("Workspace", "工作区"), shown(&app.sessions.workspace(place)))
+        .field(text!("Workspace", "工作区"), shown(&workspace));
+    let worktree = app.worktrees.describe(&workspace).into_iter();
+    Ok(worktree
+        .fold(notice, |notice, worktree| notice.field(text!("Worktree", "工作树"), worktree))
         .field(text!("Session", "会话"), session.unwrap_or_else(|| text!("none yet", "尚未开始")))
         .field(text!("Model", "模型"), config::model_name(&call).await)
         .field(text!("Pace", "节奏"), config::pace_name(app.sessions.pace(place).min(app.quota.ceiling())))

@@ -12,14 +12,16 @@ use std::sync::Arc;
 
 use cards::{Notice, Text, text};
 use futures_util::{FutureExt, future::BoxFuture};
-pub use parse::{Line, parse, path_argument};
+pub use parse::{Line, first_word, parse, path_argument};
 
 use crate::{
     access::{self, Caller, Role},
     app::App,
+    changes,
     conversation::{Conversation, Request},
     decisions, doctor, files,
     routing::Origin,
+    worktrees,
 };
 
 /// A section of `/help`.
@@ -29,9 +31,12 @@ struct Group {
 }
 
 const GROUPS: &[Group] = &[
-    Group { title: || text!("Sessions and workspaces", "会话与工作区"), tables: &[sessions::COMMANDS] },
+    Group {
+        title: || text!("Sessions and workspaces", "会话与工作区"),
+        tables: &[sessions::COMMANDS, worktrees::COMMANDS],
+    },
     Group { title: || text!("While it works", "任务进行中"), tables: &[basic::COMMANDS, decisions::COMMANDS] },
-    Group { title: || text!("Files", "文件"), tables: &[files::COMMANDS] },
+    Group { title: || text!("Files", "文件"), tables: &[files::COMMANDS, changes::COMMANDS] },
     Group { title: || text!("This chat's settings", "此对话的设置"), tables: &[config::COMMANDS] },
     Group { title: || text!("People", "成员与权限"), tables: &[access::COMMANDS] },
     Group { title: || text!("The bot", "机器人"), tables: &[doctor::COMMANDS, basic::UPKEEP] },

@@ -64,7 +64,8 @@ pub async fn compose(app: &App, request: &Request, session: &SessionSpec) -> Res
     if crate::files::awaits_question(body) {
         blocks.push(markup::remark("no words came with this. Unless you expected it, say briefly what it is and wait"));
     }
-    let text = speaker.into_iter().chain(blocks).collect::<Vec<_>>().join("\n\n");
+    let news = app.changes.news.take(&session.id).into_iter().map(|news| markup::remark(&news));
+    let text = news.chain(speaker).chain(blocks).collect::<Vec<_>>().join("\n\n");
     Ok(Composed { content: PromptContent { text, pictures }, notes })
 }
 

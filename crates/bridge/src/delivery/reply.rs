@@ -79,6 +79,26 @@ impl Reply {
         self.release();
     }
 
+    /// As [`Self::finish`], once `last_touch` says how to change the view. The answer is stored, and takes its place in line, at once.
+    pub fn finish_with<F: FnOnce(&mut TurnView)>(
+        self,
+        ending: Ending,
+        answered: Vec<MessageId>,
+        last_touch: impl Future<Output = F> + Send + 'static,
+    ) {
+        self.checkpoint(answered);
+        let ticket = self.delivery.answers.enter(self.head.origin.place.key());
+        self.delivery.tasks.clone().spawn("finish reply", async move {
+            let change = last_touch.await;
+            self.update(|view| {
+                change(view);
+                view.ending = Some(ending);
+            });
+            self.checkpoint(Vec::new());
+            let _ = self.finished.send(ticket);
+        });
+    }
+
     fn release(self) {
         let _ = self.finished.send(self.delivery.answers.enter(self.head.origin.place.key()));
     }

@@ -71,7 +71,7 @@ pub async fn read_up_to(path: PathBuf, limit: u64) -> Result<Vec<u8>, Text> {
 }
 
 /// Runs slow work off the async workers.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Result<T, Text> {
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Result<T, Text> {
     let outcome = tokio::task::spawn_blocking(work).await.unwrap_or_else(|panic| Err(panic.into()));
     outcome.map_err(|error| disk_trouble(&error))
 }

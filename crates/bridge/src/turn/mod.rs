@@ -8,6 +8,7 @@ use cards::{
     ButtonStyle, Text, text,
     turn::{Activity, Ending, Outcome, ToolState, TurnView},
 };
+use futures_util::FutureExt;
 use lark::{MessageId, OpenId};
 use tokio::time::Instant;
 use transcript::Transcript;
@@ -15,6 +16,7 @@ use transcript::Transcript;
 use crate::{
     app::App,
     buttons::button,
+    changes::Recording,
     conversation::Request,
     delivery::{Reply, ReplyHead},
     endings,
@@ -32,6 +34,7 @@ pub struct Turn {
     unsettled: Vec<MessageId>,
     reply: Reply,
     transcript: Transcript,
+    recording: Recording,
     secrets: Secrets,
     started: Option<Instant>,
     pub last_event: Instant,
@@ -85,6 +88,7 @@ impl Turn {
             });
         }
         turn.begun = shows_work(&turn.reply.view());
+        turn.recording.resume();
         turn
     }
 
@@ -94,6 +98,7 @@ impl Turn {
             speakers: Vec::new(),
             unsettled: Vec::new(),
             transcript: Transcript::default(),
+            recording: Recording::new(&app.changes, reply.head()),
             secrets: app.core.secrets.clone(),
             started: None,
             last_event: Instant::now(),
@@ -147,6 +152,9 @@ impl Turn {
 
     pub fn on(&mut self, event: HostEvent) {
         self.last_event = Instant::now();
+        if matches!(event, HostEvent::ToolCalled { .. }) {
+            self.recording.begin();
+        }
         self.reply.update(|view| self.transcript.apply(view, event, &self.secrets.masker()));
         if !self.begun && shows_work(&self.reply.view()) {
             self.begun = true;
@@ -194,15 +202,27 @@ impl Turn {
 
     fn close(self, outcome: Outcome, explanation: Option<Text>) {
         let (elapsed, Transcript { model, usage, .. }) = (self.elapsed(), self.transcript);
-        self.reply.update(|view| {
-            view.buttons.clear();
-            view.buttons.extend((outcome == Outcome::Interrupted).then(|| carry_on::button(self.reply.head())));
+        let carry_on = (outcome == Outcome::Interrupted).then(|| carry_on::button(self.reply.head()));
+        let settle = move |view: &mut TurnView| {
+            view.buttons = carry_on.into_iter().collect();
             for call in view.tools.iter_mut().filter(|call| call.state == ToolState::Running) {
                 call.state = ToolState::Abandoned;
             }
-        });
+        };
         let ending = Ending { outcome, explanation, model, elapsed, tokens_in: usage.input, tokens_out: usage.output };
-        self.reply.finish(ending, self.unsettled);
+        let Some(summary) = self.recording.end(self.speakers) else {
+            self.reply.update(settle);
+            return self.reply.finish(ending, self.unsettled);
+        };
+        // One change to the view, so that the wait costs no call to Lark.
+        let last_touch = summary.map(move |summary| {
+            move |view: &mut TurnView| {
+                settle(view);
+                view.notes.extend(summary.lines);
+                view.buttons.extend(summary.buttons);
+            }
+        });
+        self.reply.finish_with(ending, self.unsettled, last_touch);
     }
 }
 

@@ -165,11 +165,11 @@ impl History {
         Ok(snapshot)
     }
 
-    /// Drops the snapshots from before `cutoff`, and the whole store with the last of them. Returns whether any is left.
-    pub async fn prune(&self, cutoff: SystemTime) -> Result<bool> {
+    /// Drops the snapshots from before `cutoff`, and the whole store with the last of them.
+    pub async fn prune(&self, cutoff: SystemTime) -> Result<()> {
         let mut rules = self.rules.lock().await;
         if !self.store.exists() {
-            return Ok(false);
+            return Ok(());
         }
         // The work tree may be gone by now.
         let git = Git::private(&self.store, &self.store);
@@ -185,7 +185,7 @@ impl History {
             git.feed(&["update-ref", "--stdin"], deletions.concat().as_bytes()).await?;
             git.set("pack.window", "0").run(&["gc", "--quiet", "--prune=now"]).await?;
         }
-        Ok(!young.is_empty())
+        Ok(())
     }
 
     pub(super) async fn remarks(&self, commit: &str) -> Result<Remarks> {

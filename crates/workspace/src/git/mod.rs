@@ -19,6 +19,7 @@ use std::{io, path::PathBuf};
 
 pub use changes::{Change, Changes, Kind, Lines, Patch, Span};
 pub use history::{History, LARGEST_FILE, Location, Snapshot};
+pub use program::require_git;
 pub use undo::Undone;
 pub use worktree::{Merged, Worktree};
 

@@ -137,6 +137,10 @@ impl Git {
     }
 }
 
+pub async fn require_git() -> Result<()> {
+    Git::private(NOWHERE.as_ref(), "".as_ref()).run(&["version"]).await.map(drop)
+}
+
 /// Makes `directory` an empty git directory, which only its owner can enter.
 pub fn lay_out(directory: &Path, object_format: &str) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();

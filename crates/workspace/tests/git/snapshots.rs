@@ -176,10 +176,10 @@ async fn pruning_keeps_young_snapshots_and_removes_a_store_without_any() {
     let old = git(&store, &format!("hash-object -w -t commit {}", old.display()));
     git(&store, &format!("update-ref refs/kept/{old} {old}"));
 
-    assert!(history.prune(SystemTime::now() - Duration::from_hours(1)).await.unwrap());
+    history.prune(SystemTime::now() - Duration::from_hours(1)).await.unwrap();
     assert!(!git(&store, "cat-file --batch-all-objects --batch-check").contains(&old));
     assert_eq!(changed(&history, &span).await, ["a"]);
-    assert!(!history.prune(SystemTime::now() + Duration::from_hours(1)).await.unwrap());
+    history.prune(SystemTime::now() + Duration::from_hours(1)).await.unwrap();
     assert!(!store.exists());
     assert_eq!(changed(&history, &turn(&history, || sample.write("b", "1")).await).await, ["b"]);
 }

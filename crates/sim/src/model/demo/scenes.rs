@@ -30,6 +30,9 @@ pub const SCENES: &[Scene] = &[
     Scene { keywords: &["approv", "审批"], suggestion: Some("Run a command that needs approval"), play: approval },
     Scene { keywords: &["question", "提问"], suggestion: Some("Ask me a question"), play: question },
     Scene { keywords: &["plan", "计划"], suggestion: Some("/plan Draft a plan for a greeting option"), play: plan },
+    Scene {
+        keywords: &["edit", "undo", "修改"], suggestion: Some("Edit the code, so that I can undo it"), play: edit
+    },
     Scene { keywords: &["file", "文件"], suggestion: Some("Write a file and send it to me"), play: file },
     Scene { keywords: &["opencode", "delegate", "委派"], suggestion: Some("Delegate to opencode"), play: delegation },
 ];
@@ -174,6 +177,16 @@ fn file(result: &str) -> Vec<Step> {
         calling("I'll write a small table.", [("bash", write)]),
         calling("Now I'll send it.", [("lark_send_file", json!({"path": "greetings.csv"}))]),
         quoting("I wrote `greetings.csv`. Sending it gave:", result),
+    ]
+}
+
+fn edit(_: &str) -> Vec<Step> {
+    // It adds lines, so there is something to see however often the scene is played.
+    let command = r"printf '\nexport function farewell(name) {\n  return `Goodbye, ${name}!`\n}\n' >> greet.js
+echo '- Added `farewell`.' >> CHANGELOG.md";
+    vec![
+        calling("I'll add a function.", [("bash", json!({"command": command, "description": "Add farewell"}))]),
+        answer("I added `farewell(name)`. Press **Diff** to see the change, and **Undo** to take it back."),
     ]
 }
 

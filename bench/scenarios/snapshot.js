@@ -1,0 +1,104 @@
+// What a turn's snapshot costs in a large repository, beside `git status`, and how a very large change fares.
+import { execFileSync } from 'node:child_process'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { devNull } from 'node:os'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { openChat } from '../../__test__/support/chat.js'
+import { startContender } from '../lib/contenders.js'
+import { interleaved } from '../lib/measure.js'
+import { amount, table, targetTable, withRatio } from '../lib/report.js'
+
+const FILES = 50_000
+const CHANGED = 10
+const MANY = 5000
+const SLOW_MS = 120_000
+/** Git reads every file again whose time is within a second of its index's. */
+const SETTLE_MS = 1100
+/** The cheapest tool there is, so that the wait for the snapshot stands out. */
+const TOOL = { name: 'todo_write', arguments: { todos: [{ content: 'Measure', status: 'completed' }] } }
+
+async function timed(action) {
+  const start = performance.now()
+  await action()
+  return performance.now() - start
+}
+
+function repository(dir) {
+  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull }
+  const git = (...args) => execFileSync('git', args, { cwd: dir, env })
+  let version = 0
+  /** Rewrites `count` files, spread over the tree. */
+  function change(count) {
+    version++
+    for (let n = 0; n < FILES; n += FILES / count) {
+      writeFileSync(join(dir, `part-${Math.floor(n / 100)}`, `${n}.js`), `export const value${n} = ${version}\n`)
+    }
+  }
+  for (let part = 0; part < FILES / 100; part++) mkdirSync(join(dir, `part-${part}`), { recursive: true })
+  change(FILES)
+  git('init', '--quiet')
+  git('-c', 'core.bigFileThreshold=1', 'add', '.')
+  git('-c', 'user.name=Owner', '-c', 'user.email=owner@example.invalid', '-c', 'gc.auto=0', 'commit', '-qm', 'Start')
+  return { change, status: () => git('--no-optional-locks', 'status', '--porcelain'), refresh: () => git('status') }
+}
+
+export async function run({ repeats }) {
+  const world = await startContender('frugal')
+  try {
+    const { model, dsh } = world
+    const dir = join(dsh.dir, 'large')
+    const { change, status, refresh } = repository(dir)
+    const [plain, tracked] = [await openChat(world), await openChat(world)]
+    await Promise.all([tracked.command(`/cd ${dir}`), sleep(SETTLE_MS)])
+    refresh()
+    let turns = 0
+
+    /** From the model's tool call to the request that carries its result. `meanwhile` is the turn's work. */
+    async function toolDelay(chat, meanwhile = () => {}) {
+      const prompt = `turn ${++turns}.`
+      await model.script(prompt, { tools: [TOOL] }, { gate: prompt, text: 'Done.' })
+      const sent = await chat.say(prompt)
+      await model.reached(prompt)
+      meanwhile()
+      await model.release(prompt)
+      await chat.finished(sent, SLOW_MS)
+      const [call, result] = await model.requests(prompt)
+      return result.receivedAt - call.deltas.at(-1).at
+    }
+
+    await toolDelay(plain)
+    const first = await toolDelay(tracked)
+    const contenders = { status: () => timed(status), plain: () => toolDelay(plain), tracked: () => toolDelay(tracked) }
+    const medians = await interleaved(Object.keys(contenders), repeats, async name => {
+      change(CHANGED)
+      return { ms: await contenders[name]() }
+    })
+    const [floor, snapshot] = [medians.status.ms, medians.tracked.ms - medians.plain.ms]
+
+    let changedAt = 0
+    await toolDelay(tracked, () => {
+      change(MANY)
+      changedAt = performance.now()
+    })
+    await tracked.sees(new RegExp(`${MANY} files changed`))
+    const summary = performance.now() - changedAt
+    const diff = await timed(async () => tracked.reply(await tracked.say('/diff'), it => it.type === 'file', SLOW_MS))
+    const undo = await timed(async () => tracked.reply(await tracked.say('/undo'), it => /^Undone/.test(it.text), SLOW_MS))
+
+    const rows = [
+      [`\`git status\`, ${CHANGED} files changed`, amount(floor, 'ms')],
+      [`A snapshot, ${CHANGED} files changed`, withRatio(snapshot, floor, 'ms')],
+      ['The first snapshot (one run)', amount(first - medians.plain.ms, 'ms')],
+      [`${MANY} files changed: the summary; \`/diff\`; \`/undo\` (one run)`, [summary, diff, undo].map(ms => amount(ms, 'ms')).join('; ')],
+    ]
+    return [
+      '## Snapshots',
+      `A repository of ${FILES} files. A snapshot's cost is how much longer a turn's first tool call takes than outside git.`,
+      table(['', 'Time'], rows),
+      targetTable([['A snapshot, over `git status`', snapshot / floor, 3, '×']]),
+    ].join('\n\n')
+  } finally {
+    await world.close()
+  }
+}
