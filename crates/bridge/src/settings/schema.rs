@@ -22,6 +22,8 @@ pub struct Settings {
     pub model: Option<ModelChoice>,
     pub pace: Pace,
     pub monthly_budget: Option<u32>,
+    /// Whether the owner hears of sessions at the desk that wait for a decision, or end a long turn.
+    pub watch: bool,
     pub opencode: opencode::Settings,
 }
 
@@ -36,6 +38,7 @@ impl Default for Settings {
             model: None,
             pace: Pace::default(),
             monthly_budget: Some(10_000),
+            watch: false,
             opencode: opencode::Settings::default(),
         }
     }
