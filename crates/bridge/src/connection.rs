@@ -121,7 +121,9 @@ async fn on_known_brand(core: &Core, credentials: Credentials) -> Credentials {
     let (app, select) = ([credentials.app_id.clone()], "SELECT brand FROM brands WHERE app = ?");
     let known = core.store.run(move |db| db.query_row(select, app, |row| row.get::<_, String>(0)).optional()).await;
     match other_brand(&credentials.domain) {
-        Some(domain) if known.is_ok_and(|known| known == Some(domain.to_string())) => Credentials { domain, ..credentials },
+        Some(domain) if known.is_ok_and(|known| known == Some(domain.to_string())) => {
+            Credentials { domain, ..credentials }
+        }
         _ => credentials,
     }
 }

@@ -68,7 +68,10 @@ impl Conversation {
 
     async fn prepare(&self, request: &Request, how: As) -> Result<Prompt, Text> {
         let session = self.app.sessions.ensure(&request.origin)?;
+        // The turn and its session are on disk before dsh acts, or a crash could run the message twice.
+        let stored = self.app.core.store.run(|_| Ok(()));
         let Composed { mut content, notes } = compose(&self.app, request, &session).await?;
+        let _ = stored.await;
         let speaker = Speaker { person: request.message.sender.clone(), place: self.place.clone() };
         limits::entrust(&self.app, &request.message.id, speaker, &mut content.text).await;
         let state = self.state.lock();

@@ -37,7 +37,10 @@ pub async fn press(Press { app, caller, place, argument, click }: Press) -> Resu
     };
     let CutOff { message, asker } = serde_json::from_str(&argument).map_err(|_| unknown())?;
     if !caller.controls(asker.as_slice()) {
-        return Err(text!("Only the person who asked, or an admin, can continue it.", "只有提问者本人或管理员可以继续。"));
+        return Err(text!(
+            "Only the person who asked, or an admin, can continue it.",
+            "只有提问者本人或管理员可以继续。"
+        ));
     }
     let session = app.sessions.session_at(&place).ok_or_else(unknown)?;
     if app.core.host.call(Replay { session, message }).await.is_ok_and(|events| events.is_empty()) {

@@ -100,5 +100,7 @@ pub async fn at(app: &App, place: &Place) -> Result<Option<Gap>, StoreError> {
 /// It stays open if there has been another since it was read.
 pub fn close(app: &App, place: &Place, gap: &Gap) {
     let row = (app_id(app), Json(place.clone()), gap.occasion);
-    app.core.store.write(|db| db.execute("UPDATE places SET gap_ms = NULL WHERE app = ? AND place = ? AND gaps = ?", row));
+    app.core
+        .store
+        .write(|db| db.execute("UPDATE places SET gap_ms = NULL WHERE app = ? AND place = ? AND gaps = ?", row));
 }

@@ -24,8 +24,10 @@ pub async fn offer(app: &App, message: &Message) {
     let choice = |label, action| button(label, action, &origin.place, &message.id);
     // Masked first: clipping could cut a secret into something that is no longer recognised.
     let preview = clip(&app.core.secrets.masker().mask(&message.read(&app.bot.open_id).text), PREVIEW_CHARS);
-    let mut notice = Notice::titled(Tone::Warning, text!("Sent {} ago", "发送于 {}前", age))
-        .line(text!("dsh could not run this at the time. Do you still want it?", "dsh 当时未能执行这条消息。现在还需要吗？"));
+    let mut notice = Notice::titled(Tone::Warning, text!("Sent {} ago", "发送于 {}前", age)).line(text!(
+        "dsh could not run this at the time. Do you still want it?",
+        "dsh 当时未能执行这条消息。现在还需要吗？"
+    ));
     if !preview.is_empty() {
         notice = notice.literal(preview);
     }
@@ -38,10 +40,7 @@ pub async fn decide(Press { app, caller, place, argument, .. }: Press, run: bool
     let ticket = app.intake.queue_for(&place.chat);
     let decided = app.inbox.decide_late(&argument, run, move |sender| caller.controls(std::slice::from_ref(sender)));
     let message = decided.await.map_err(|error| Text::verbatim(error.to_string()))?.ok_or_else(|| {
-        text!(
-            "That message is no longer waiting, or is someone else's.",
-            "这条消息已不在等待中，或者不是你发送的。"
-        )
+        text!("That message is no longer waiting, or is someone else's.", "这条消息已不在等待中，或者不是你发送的。")
     })?;
     let fate = if run { text!("Run as asked.", "已按要求执行。") } else { text!("Discarded.", "已丢弃。") };
     app.delivery.revise(&notice_id(&argument), Notice::default().aside(fate.clone()));

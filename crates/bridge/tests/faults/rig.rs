@@ -198,6 +198,8 @@ impl Rig {
     }
 
     pub fn finish(&self, said: &Said) {
+        // The turn's length is read from the clock of whoever ends it.
+        let _clock = self.process.as_ref().unwrap().runtime.enter();
         self.dsh.write(&said.id, &closing(&said.id));
         self.dsh.end(&said.id);
     }
