@@ -23,7 +23,6 @@ use std::{
 
 pub use backoff::Backoff;
 use lark::{ChatId, Client, ErrorKind, MessageId};
-pub use notices::Arrival;
 pub use pace::Pace;
 pub use reply::{Reply, ReplyHead};
 

@@ -184,7 +184,7 @@ impl Delivery {
             }
             match self.client.patch_card(message, &card).await {
                 Err(error) if error.kind == ErrorKind::Audit && !masked => {
-                    (card, masked) = (without_contacts(card), true)
+                    (card, masked) = (without_contacts(card), true);
                 }
                 Err(error) if !self.is_stuck(&backoff).await && backoff.sit_out(&error).await => {}
                 edited => return edited,

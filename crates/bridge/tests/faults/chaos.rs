@@ -141,25 +141,25 @@ async fn every_message_gets_its_answer_once_or_a_reason() {
     let (messages, dice) = (setting("CHAOS_MESSAGES", 200), setting("CHAOS_SEED", 1));
     let rig = Rig::start().await;
     let chats: Vec<_> = (0..(messages / 40).max(10)).map(|_| rig.chat()).collect();
-    let mut chaos = Chaos { rig, random: Rng::with_seed(dice as u64), said: Vec::new(), tally: BTreeMap::new() };
+    let mut run = Chaos { rig, random: Rng::with_seed(dice as u64), said: Vec::new(), tally: BTreeMap::new() };
     // Only a chat that the bot has heard from can be caught up with, and the last message has its gap closed.
     for chat in &chats {
-        chaos.said.push(chaos.rig.say(chat, "a first question").await);
+        run.said.push(run.rig.say(chat, "a first question").await);
     }
     for _ in 0..messages - 2 * chats.len() {
-        let chat = chaos.random.choice(&chats).unwrap();
-        chaos.step(chat, (messages / 60).max(40)).await;
-        chaos.breathe().await;
+        let chat = run.random.choice(&chats).unwrap();
+        run.step(chat, (messages / 60).max(40)).await;
+        run.breathe().await;
     }
-    chaos.rig.sim.clear_faults(None);
-    chaos.rig.stop().await;
-    chaos.rig.boot().await;
+    run.rig.sim.clear_faults(None);
+    run.rig.stop().await;
+    run.rig.boot().await;
     for chat in &chats {
-        chaos.said.push(chaos.rig.say(chat, "a last question").await);
+        run.said.push(run.rig.say(chat, "a last question").await);
     }
-    chaos.rig.hurried(chaos.rig.rest()).await;
+    run.rig.hurried(run.rig.rest()).await;
     for chat in &chats {
-        chaos.check(chat);
+        run.check(chat);
     }
-    println!("{messages} messages in {} chats, seed {dice}: {:?}", chats.len(), chaos.tally);
+    println!("{messages} messages in {} chats, seed {dice}: {:?}", chats.len(), run.tally);
 }
