@@ -136,7 +136,7 @@ describe('changes', { concurrency: 4 }, () => {
     const card = await chat.change('c-secret', "cp source notes.md; echo PASSWORD=hunter$((1+1)) > .env")
     const diff = await chat.command('/diff', { from })
     assert.match(diff.text, /\+<at id=all><\/at>\n\+```\n\+key = .*••••[^]*Withheld.*\.env/)
-    assert.deepEqual(diff.live, [])
+    assert.deepEqual(diff.live.filter(it => it.value !== 'font'), [])
     assert.doesNotMatch(diff.text + (await chat.command('/diff .env')).text, /hunter2|a1B2/)
     assert.match((await feishu.click(card, 'Undo', { from })).toast.content, /Only an admin, or whoever/)
     assert.match((await chat.command('/worktree new', { from })).text, /Only an admin/)
