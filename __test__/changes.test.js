@@ -67,7 +67,8 @@ describe('changes', { concurrency: 4 }, () => {
     const [original, index] = [chat.read('greet.js'), readFileSync(join(chat.dir, '.git/index'))]
     const edit = "sed -i s/Hello/Hi/ greet.js; mv README.md '说 明.md'; printf '\\0\\1' > logo.png; truncate -s 11M big"
     const card = await chat.change('c-basic', edit)
-    assert.match(card.text, /3 files changed · \+1 −1\ngreet.js · \+1 −1\nlogo.png · new · binary\n说 明.md · was README.md/)
+    assert.match(card.text, /3 files changed · \+1 −1\ngreet.js · \+1 −1\n/)
+    assert.match(card.text, /logo.png · new · binary\n说 明.md · was README.md/)
     assert.match(card.text, /skipped.*: big/)
 
     await feishu.click(card, 'Diff')
@@ -121,7 +122,8 @@ describe('changes', { concurrency: 4 }, () => {
   test("cover a subagent's and opencode's work", async () => {
     const chat = await project('delegated')
     await model.script('c-child-task', { tools: [bash('touch by-child')] }, 'Made.')
-    await model.script('c-opencode-task', { tools: [{ name: 'write', arguments: { path: 'by-opencode', content: 'x' } }] }, 'Made.')
+    const opencodeWrite = { name: 'write', arguments: { path: 'by-opencode', content: 'x' } }
+    await model.script('c-opencode-task', { tools: [opencodeWrite] }, 'Made.')
     const task = prompt => ({ description: 'Make a file', prompt, run_in_background: false })
     assert.match((await chat.change('c-sub', { name: 'subagent', arguments: task('c-child-task') })).text, /by-child/)
     const card = await chat.change('c-other', { name: 'subagent_opencode', arguments: task('c-opencode-task') })
@@ -133,7 +135,7 @@ describe('changes', { concurrency: 4 }, () => {
     const chat = await project('group', { kind: 'group' })
     const [key, from] = [`sk-${'a1B2'.repeat(8)}`, feishu.member]
     chat.write('source', `<at id=all></at>\n\`\`\`\nkey = ${key}\n`)
-    const card = await chat.change('c-secret', "cp source notes.md; echo PASSWORD=hunter$((1+1)) > .env")
+    const card = await chat.change('c-secret', 'cp source notes.md; echo PASSWORD=hunter$((1+1)) > .env')
     const diff = await chat.command('/diff', { from })
     assert.match(diff.text, /\+<at id=all><\/at>\n\+```\n\+key = .*••••[^]*Withheld.*\.env/)
     assert.deepEqual(diff.live.filter(it => it.value !== 'font'), [])
@@ -181,9 +183,9 @@ describe('changes', { concurrency: 4 }, () => {
     }
   })
 
-  test('in a worktree stay there, with the history and the rules, until they are merged', async () => {
+  test('in a worktree stay there, with the history, until they are merged', async () => {
     const chat = await project('branching')
-    chat.write('AGENTS.md', 'Rule: greet warmly.')
+    chat.write('AGENTS.md', 'Not committed.')
     await model.script('w-before', 'Noted.')
     await chat.ask('w-before')
     assert.match((await chat.command('/worktree new login')).text, /dsh\/login/)
@@ -192,7 +194,6 @@ describe('changes', { concurrency: 4 }, () => {
     assert.match((await chat.change('w-work', 'echo theirs > README.md')).text, /README.md/)
     const heard = JSON.stringify((await model.requests('w-work'))[0].messages)
     assert.match(heard, /w-before[^]*you now work in a git worktree/)
-    assert.match(heard, /greet warmly/)
     assert.match(chat.read('README.md'), /Greeter/)
 
     assert.match((await chat.command('/worktree remove')).text, /not merged/)
@@ -209,10 +210,12 @@ describe('changes', { concurrency: 4 }, () => {
     assert.deepEqual([chat.git('branch'), existsSync(`${chat.dir}.worktrees`)], ['* main', false])
   })
 
-  test('in a worktree are discarded only after a confirmation', async () => {
+  test('in a worktree follow the project rules, and are discarded only after a confirmation', async () => {
     const chat = await project('discarding')
+    chat.write('AGENTS.md', 'Rule: greet warmly.')
     await chat.command('/worktree new idea')
     await chat.change('w-idea', 'touch idea.txt')
+    assert.match(JSON.stringify((await model.requests('w-idea'))[0].messages), /greet warmly/)
     const question = await chat.command('/worktree remove idea')
     assert.ok(existsSync(`${chat.dir}.worktrees/idea/idea.txt`))
     await feishu.click(question, 'Discard')
@@ -221,7 +224,7 @@ describe('changes', { concurrency: 4 }, () => {
   })
 })
 
-test('a crash before the summary loses neither the answer nor the undo, nor what the agent must be told', async () => {
+test('a crash in a turn loses neither the answer nor the undo, nor what the agent must be told', async () => {
   const [chat, earlier] = [await project('crash'), await project('before-crash')]
   await earlier.change('c-earlier', 'touch gone')
   await earlier.command('/undo')

@@ -5,7 +5,8 @@ import { askerOf } from './decisions.js'
 
 /** @type {import('./lifecycle.js').Seam} */
 export function changeTracking({ ctx, plugin }) {
-  // Not `tools/pre-execute`, where another listener's verdict would skip this one. First, so that no time limit runs yet.
+  // Not `tools/pre-execute`, where another listener's verdict would skip this one.
+  // First among the listeners, so that the tool's time limit is not running yet.
   ctx.on(
     'tools/execute',
     async (exec, next) => {

@@ -83,18 +83,21 @@ export async function run({ repeats }) {
     })
     await tracked.sees(new RegExp(`${MANY} files changed`))
     const summary = performance.now() - changedAt
-    const diff = await timed(async () => tracked.reply(await tracked.say('/diff'), it => it.type === 'file', SLOW_MS))
-    const undo = await timed(async () => tracked.reply(await tracked.say('/undo'), it => /^Undone/.test(it.text), SLOW_MS))
+    const answered = (command, test) => timed(async () => tracked.reply(await tracked.say(command), test, SLOW_MS))
+    const diff = await answered('/diff', it => it.type === 'file')
+    const undo = await answered('/undo', it => it.text.startsWith('Undone'))
 
     const rows = [
       [`\`git status\`, ${CHANGED} files changed`, amount(floor, 'ms')],
       [`A snapshot, ${CHANGED} files changed`, withRatio(snapshot, floor, 'ms')],
       ['The first snapshot (one run)', amount(first - medians.plain.ms, 'ms')],
-      [`${MANY} files changed: the summary; \`/diff\`; \`/undo\` (one run)`, [summary, diff, undo].map(ms => amount(ms, 'ms')).join('; ')],
+      [`The summary of ${MANY} changed files (one run)`, amount(summary, 'ms')],
+      ['Their `/diff` (one run)', amount(diff, 'ms')],
+      ['Their `/undo` (one run)', amount(undo, 'ms')],
     ]
     return [
       '## Snapshots',
-      `A repository of ${FILES} files. A snapshot's cost is how much longer a turn's first tool call takes than outside git.`,
+      `A repository of ${FILES} files. A snapshot costs what it adds to a turn's first tool call.`,
       table(['', 'Time'], rows),
       targetTable([['A snapshot, over `git status`', snapshot / floor, 3, '×']]),
     ].join('\n\n')

@@ -134,7 +134,8 @@ pub fn explain(error: &Error) -> Text {
             listed(files)
         ),
         Error::Conflict(files) => text!(
-            "Nothing was merged: these files conflict. The work is committed on its branch, and the checkout is as it was.\n{}",
+            "Nothing was merged: these files conflict. The work is committed on its branch, \
+             and the checkout is as it was.\n{}",
             "未合并：以下文件存在冲突。改动已提交到其分支，主目录保持原样。\n{}",
             listed(files)
         ),

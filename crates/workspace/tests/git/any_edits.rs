@@ -95,7 +95,7 @@ async fn round_trip(uncommitted: &[Edit], edits: &[Edit]) {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 32, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 60, ..Config::default() })]
+    #![proptest_config(Config { cases: 32, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn undo_restores_every_byte_and_leaves_the_repository_alone(before in vec(edit(), 0..16), edits in vec(edit(), 1..16)) {
