@@ -201,9 +201,9 @@ describe('in the web profile', async () => {
 
     test('ends when the bot is removed from its group', async () => {
       const chat = await openChat(world, { kind: 'group' })
-      const { card } = await start(chat, 'a-removed')
+      await start(chat, 'a-removed')
       await feishu.removeBot(chat.id, feishu.owner)
-      await closed(chat, card, /Expired/)
+      await model.untilRequest('a-removed', request => request.messages.some(message => message.role === 'tool'))
       assert.equal(runs('a-removed'), 0)
     })
   })

@@ -6,7 +6,7 @@ use lark::{AppLock, Bot, Client, Credentials, OpenId};
 use parking_lot::Mutex;
 
 use crate::{
-    access::Access,
+    access::{self, Access},
     changes::Changes,
     conversation::{self, Conversation, Conversations},
     core::Core,
@@ -84,6 +84,7 @@ impl App {
         });
         app.tasks.spawn("release idle conversations", conversation::release_idle(app.clone()));
         app.tasks.spawn("survey sessions", sessions::survey(app.clone()));
+        access::start(&app);
         files::start(&app);
         decisions::recover(&app);
         Ok(app)
