@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { devNull } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { after, describe, test } from 'node:test'
@@ -243,4 +243,17 @@ test('a crash in a turn loses neither the answer nor the undo, nor what the agen
   await model.script('c-later', 'I see.')
   await earlier.ask('c-later')
   assert.match(saidBy('user', (await model.requests('c-later'))[0]), /the user undid .*gone/)
+})
+
+test('without git, turns run as usual and the commands say what is missing', async () => {
+  const chat = await project('no-git')
+  rmSync(join(bin, 'git'))
+  symlinkSync(process.execPath, join(bin, 'node'))
+  await world.restart({ PATH: bin })
+  await model.script('c-no-git', { tools: [write('new.txt', 'new')] }, 'Made.')
+  const { card } = await chat.ask('c-no-git')
+  assert.deepEqual([chat.has('new.txt'), card.texts.notes, card.buttons], [true, undefined, []])
+  for (const command of ['/diff', '/undo', '/worktree new']) {
+    assert.match((await chat.command(command)).text, /git, which is not installed/)
+  }
 })
