@@ -1,5 +1,6 @@
 // The Rust side, with values in place of JSON text.
 import { createRequire } from 'node:module'
+import { basename, dirname } from 'node:path'
 
 /** @import { HostEvent } from '../types/HostEvent.js' */
 /** @import { Options } from '../types/Options.js' */
@@ -7,8 +8,25 @@ import { createRequire } from 'node:module'
 /** Rust refuses a whole text for half an emoji, which a model's delta can be. @param {unknown} value */
 const encode = value => JSON.stringify(value ?? null, (_, part) => (typeof part === 'string' ? part.toWellFormed() : part))
 
+const require = createRequire(import.meta.url)
+
 /** @returns {typeof import('../native/binding.cjs')} */
-export const loadAddon = () => createRequire(import.meta.url)('../native/binding.cjs')
+export const loadAddon = () => require('../native/binding.cjs')
+
+/**
+ * What it takes to start this process again, and to copy the addon.
+ * @returns {Options['program']}
+ */
+export function thisProgram() {
+  loadAddon()
+  return {
+    node: process.execPath,
+    entry: [...process.execArgv, ...process.argv.slice(1, 2)],
+    arguments: process.argv.slice(2),
+    packageDir: dirname(import.meta.dirname),
+    addon: Object.keys(require.cache).find(path => /^dsh-lark-rs\..+\.node$/.test(basename(path))) ?? '',
+  }
+}
 
 /**
  * @param {Options} options

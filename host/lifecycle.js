@@ -1,6 +1,6 @@
 // Starts the addon, joins it to each of dsh's seams, and takes it all down again.
 import { homedir } from 'node:os'
-import { startPlugin } from './addon.js'
+import { startPlugin, thisProgram } from './addon.js'
 import { agentCalls } from './agent-calls.js'
 import { agentPool } from './agent-pool.js'
 import { changeTracking } from './changes.js'
@@ -8,6 +8,7 @@ import { hostCommands } from './commands.js'
 import { credentials } from './credentials.js'
 import { decisions } from './decisions.js'
 import { fileTools } from './files.js'
+import { guardian } from './guardian.js'
 import { toolLimits } from './limits.js'
 import { models } from './models.js'
 import { report } from './report.js'
@@ -39,6 +40,7 @@ const SEAMS = [
   models,
   hostCommands,
   subagentProvider,
+  guardian,
 ]
 
 const never = () => new Promise(() => {})
@@ -67,7 +69,7 @@ export function load(ctx) {
   let plugin
   try {
     const stateDir = ctx.get('dshHomePath')('lark')
-    plugin = startPlugin({ stateDir, homeDir: homedir(), environment: process.env }, answer)
+    plugin = startPlugin({ stateDir, homeDir: homedir(), environment: process.env, program: thisProgram() }, answer)
   } catch (cause) {
     const platform = `${process.platform}-${process.arch}`
     report('the native addon did not load, so the plugin is off', cause, `Install a build for ${platform} again.`)

@@ -14,7 +14,7 @@ use crate::{
     app::App,
     changes, commands,
     conversation::{self, Conversation},
-    decisions, recovery,
+    decisions, guardian, recovery,
     routing::Place,
 };
 
@@ -27,6 +27,7 @@ const TABLES: &[&[Action]] = &[
     commands::sessions::BUTTONS,
     decisions::BUTTONS,
     changes::BUTTONS,
+    guardian::BUTTONS,
     recovery::BUTTONS,
 ];
 
@@ -114,5 +115,6 @@ async fn run(app: Arc<App>, click: Click) -> Result<Text, Text> {
         return Err(unknown());
     }
     let caller = app.access.authorize(&click.operator, &place, action.needs, action.name)?;
+    guardian::allow_button(&app, action.name)?;
     (action.run)(Press { app, caller, place, argument, click }).await
 }

@@ -6,8 +6,8 @@ use parking_lot::RwLock;
 use tokio::sync::Notify;
 
 use crate::{
-    Options, app::App, decisions::Decisions, delegations::Delegations, health::Health, host::Host, limits::Limits,
-    secrets::Secrets, settings::SettingsService, setup::Setup, store::Store, tasks::Tasks,
+    Options, app::App, decisions::Decisions, delegations::Delegations, guardian::Guardianship, health::Health,
+    host::Host, limits::Limits, secrets::Secrets, settings::SettingsService, setup::Setup, store::Store, tasks::Tasks,
 };
 
 pub struct Core {
@@ -21,6 +21,7 @@ pub struct Core {
     pub delegations: Delegations,
     pub limits: Limits,
     pub setup: Setup,
+    pub guardian: Guardianship,
     pub tasks: Tasks,
     /// Asks the connection to start over, with the settings as they are then.
     pub reconnect: Notify,
@@ -38,6 +39,7 @@ impl Core {
             delegations: Delegations::new(&options),
             limits: Limits::default(),
             setup: Setup::default(),
+            guardian: Guardianship::default(),
             tasks: Tasks::new(),
             reconnect: Notify::new(),
             app: RwLock::default(),

@@ -48,7 +48,7 @@ pub enum Phase {
     Connected,
     Retrying,
     Refused,
-    /// No process holds the app. Only the command line sees this.
+    /// No dsh holds the app. Only the command line sees this.
     Down,
 }
 
@@ -166,6 +166,10 @@ pub async fn publish(core: Arc<Core>) {
 
 /// The link as another process sees it, with the id of the process that holds it. The lock tells whether that lives.
 pub fn observe(state_dir: &Path, app_id: &str) -> (Option<u32>, LinkView) {
+    if crate::guardian::stands_in(state_dir) {
+        let text = text!("dsh is not running, and the guardian stands in", "dsh 未运行，由守护进程代为应答");
+        return (None, LinkView { state: Phase::Down, text });
+    }
     let Some(holder) = AppLock::holder(state_dir, app_id) else {
         return (None, LinkView { state: Phase::Down, text: text!("dsh is not running", "dsh 未运行") });
     };

@@ -17,7 +17,7 @@ use crate::{
     app::App,
     buttons, commands,
     conversation::Request,
-    decisions, files,
+    decisions, files, guardian,
     inbox::Entry,
     lanes::{Lanes, Ticket},
     recovery::{catch_up, gaps, late},
@@ -109,6 +109,7 @@ async fn recall(app: Arc<App>, message: MessageId, ticket: Ticket) {
         conversation.recall(&message);
     }
     late::recall(&app, &message).await;
+    guardian::recall(&app, &message);
 }
 
 /// The work is a task of its own, so a socket that drops before the ack cannot strand a stored message.
@@ -180,6 +181,9 @@ pub async fn admit(app: &Arc<App>, Entry { message, late }: Entry) {
 pub async fn dispatch(app: &Arc<App>, message: Message) {
     let origin = app.routing.origin(&message).await;
     let request = Request { body: message.read(&app.bot.open_id), message, origin };
+    if guardian::take(app, &request).await {
+        return;
+    }
     if let Some(line) = commands::parse(&request) {
         let (done, finished) = oneshot::channel();
         app.tasks.spawn("command", commands::run(app.clone(), request, line).map(|()| done.send(()).unwrap_or(())));

@@ -24,6 +24,7 @@ mod delivery;
 mod doctor;
 mod endings;
 mod files;
+mod guardian;
 mod health;
 pub mod host;
 mod inbox;

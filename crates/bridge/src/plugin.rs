@@ -15,7 +15,7 @@ use ts_rs::TS;
 use crate::{
     changes, connection,
     core::Core,
-    decisions, delegations, files, health,
+    decisions, delegations, files, guardian, health,
     host::{
         Host, HostEvent,
         questions::{Answer, Question},
@@ -30,6 +30,7 @@ const QUESTIONS: &[&[Question]] = &[
     decisions::QUESTIONS,
     delegations::QUESTIONS,
     files::QUESTIONS,
+    guardian::QUESTIONS,
     limits::QUESTIONS,
     sessions::QUESTIONS,
 ];
@@ -42,6 +43,8 @@ pub struct Options {
     pub home_dir: PathBuf,
     #[ts(type = "Record<string, string | undefined>")]
     pub environment: Environment,
+    #[serde(default)]
+    pub program: guardian::Program,
 }
 
 impl Options {
@@ -68,7 +71,11 @@ impl Plugin {
         logging::start(&core);
         core.tasks.spawn("publish the link", health::publish(core.clone()));
         settings::start(&core);
-        core.tasks.spawn("connection", connection::maintain(core.clone()));
+        let connecting = core.clone();
+        core.tasks.spawn("connection", async move {
+            guardian::relieve(&connecting).await;
+            connection::maintain(connecting).await;
+        });
         setup::start(&core);
         Self { core, open_questions: Arc::default() }
     }
@@ -114,6 +121,7 @@ impl Plugin {
         self.core.tasks.close().await;
         tokio::join!(self.core.close_app(), self.core.delegations.close());
         self.core.store.close().await;
+        self.core.guardian.claim.release(&self.core.options.state_dir);
         logging::stop();
     }
 }

@@ -18,5 +18,6 @@ mod settings;
 pub use client::{Health, Host, Model, Models, Opencode};
 pub use failure::{Category, Failure};
 pub use gate::{Action, Choice, Gate, Question, Request, Verdict};
+pub use process::{Launch, Process};
 pub use run::{Access, Activity, Ending, Outcome, Progress, Run, Session, Usage};
 pub use settings::{Policy, Settings, SettingsError};

@@ -32,23 +32,24 @@ pub struct Home {
 
 impl Home {
     pub async fn open(options: &Options) -> Self {
-        let (credentials, unreadable) = match read_credentials(options.dsh_home()) {
-            Ok(credentials) => (credentials, None),
-            Err(problem) => (BTreeMap::new(), Some(problem)),
-        };
-        let host = Host(Arc::new(Files { credentials, dsh_home: options.dsh_home().to_owned() }));
+        let host = without_dsh(options);
         let (settings, secrets) =
             (SettingsService::new(options), Secrets::new(host.clone(), options.environment.clone()));
         secrets.learn_variables(settings.get().opencode_variables());
-        if let Some(problem) = unreadable {
-            health::report(&format!("$DSH_HOME/.credentials.yaml cannot be read ({problem}). Correct the file."));
-        }
         let (pid, link) = match setup::credentials(&settings, &secrets).await {
             Ok(credentials) => health::observe(&options.state_dir, &credentials.app_id),
             Err(why) => (None, Link::NotConfigured(why).view()),
         };
         Self { host, settings, secrets, store: Store::inspect(options.state_dir.join("lark.db")), pid, link }
     }
+}
+
+pub fn without_dsh(options: &Options) -> Host {
+    let credentials = read_credentials(options.dsh_home()).unwrap_or_else(|problem| {
+        health::report(&format!("$DSH_HOME/.credentials.yaml cannot be read ({problem}). Correct the file."));
+        BTreeMap::new()
+    });
+    Host(Arc::new(Files { credentials, dsh_home: options.dsh_home().to_owned() }))
 }
 
 /// An error names only the place, since the text there is a secret.

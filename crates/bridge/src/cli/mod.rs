@@ -1,6 +1,7 @@
-//! The command line. It works whether or not dsh runs, and changes nothing in dsh's home.
+//! The command line. It works whether or not dsh runs, and only `guardian` changes anything.
 
 mod doctor;
+mod guardian;
 mod home;
 mod logs;
 mod status;
@@ -10,11 +11,12 @@ use std::io::{self, Write};
 use cards::{Text, text};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use futures_util::future::BoxFuture;
+pub(crate) use home::without_dsh;
 use serde::Serialize;
 
 use crate::Options;
 
-const SUBCOMMANDS: &[Subcommand] = &[doctor::COMMAND, status::COMMAND, logs::COMMAND];
+const SUBCOMMANDS: &[Subcommand] = &[doctor::COMMAND, status::COMMAND, logs::COMMAND, guardian::COMMAND];
 
 const TROUBLE: u8 = 1;
 const MISUSE: u8 = 2;

@@ -12,14 +12,14 @@ use std::sync::Arc;
 
 use cards::{Notice, Text, text};
 use futures_util::{FutureExt, future::BoxFuture};
-pub use parse::{Line, first_word, parse, path_argument};
+pub use parse::{Line, first_word, parse, parse_text, path_argument, unquote};
 
 use crate::{
     access::{self, Caller, Role},
     app::App,
     changes,
     conversation::{Conversation, Request},
-    decisions, doctor, files,
+    decisions, doctor, files, guardian,
     routing::Origin,
     worktrees,
 };
@@ -39,7 +39,7 @@ const GROUPS: &[Group] = &[
     Group { title: || text!("Files", "文件"), tables: &[files::COMMANDS, changes::COMMANDS] },
     Group { title: || text!("This chat's settings", "此对话的设置"), tables: &[config::COMMANDS] },
     Group { title: || text!("People", "成员与权限"), tables: &[access::COMMANDS] },
-    Group { title: || text!("The bot", "机器人"), tables: &[doctor::COMMANDS, basic::UPKEEP] },
+    Group { title: || text!("The bot", "机器人"), tables: &[doctor::COMMANDS, guardian::COMMANDS, basic::UPKEEP] },
 ];
 
 impl Group {
@@ -108,7 +108,7 @@ fn find(name: &str) -> Option<&'static Command> {
     all().find(|command| command.names.contains(&name))
 }
 
-fn reply_id(origin: &Origin) -> String {
+pub fn reply_id(origin: &Origin) -> String {
     format!("command:{}", origin.message)
 }
 

@@ -122,7 +122,8 @@ impl<'a> Probe<'a> {
 
     pub fn rivals(&self) -> Finding {
         let Ok(Answers { connections: Ok(online), .. }) = &self.answers else { return unchecked() };
-        let ours = matches!(self.patient.link.state, Phase::Connected | Phase::Connecting | Phase::StandingBy);
+        let ours = matches!(self.patient.link.state, Phase::Connected | Phase::Connecting | Phase::StandingBy)
+            || crate::guardian::stands_in(&self.patient.options.state_dir);
         match online.saturating_sub(ours.into()) {
             0 => Finding::passed(text!("none", "无")),
             others => Finding::failed(

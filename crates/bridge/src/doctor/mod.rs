@@ -2,6 +2,7 @@
 
 mod app;
 pub mod dotenv;
+mod guardian;
 mod machine;
 mod public;
 
@@ -126,6 +127,7 @@ impl Patient<'_> {
             ("workspace", text!("Workspace", "工作区"), machine::workspace(self)),
             ("model", text!("Model", "模型"), model),
             ("opencode", Text::verbatim("opencode"), opencode),
+            ("guardian", text!("Guardian", "守护进程"), guardian::check(self.options)),
             ("dotenv", text!(".env files", ".env 文件"), dotenv::check(self.options)),
         ];
         let checks = findings.map(|(id, title, finding)| {

@@ -16,6 +16,7 @@ use crate::{
     app::App,
     buttons::Action,
     delivery::Reply,
+    guardian,
     host::{EndReason, HostEvent, agents::Replay},
     inbox::Entry,
     intake,
@@ -39,6 +40,9 @@ struct Left {
 
 /// Makes `app` the running one. Its rows are read first, so that no new turn is mistaken for old work.
 pub fn start(app: &Arc<App>) {
+    if guardian::is_on_duty(&app.core) {
+        return guardian::begin(app);
+    }
     let (notices, replies) = (app.delivery.resume_notices(), app.delivery.resume_replies());
     let (recovering, messages) = (app.clone(), app.inbox.open_messages());
     app.core.set_app(app.clone());

@@ -19,6 +19,12 @@ pub(super) const VARIABLES: [(&str, &str); 5] = [
     ("pace", "DSH_LARK_PACE"),
 ];
 
+impl From<BTreeMap<String, String>> for Environment {
+    fn from(variables: BTreeMap<String, String>) -> Self {
+        Self(Arc::new(variables))
+    }
+}
+
 impl Environment {
     /// Trimmed; an empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
