@@ -40,6 +40,7 @@ export function agentCalls({ ctx, plugin, pool }) {
     /** @param {Prompt} request */
     async 'agents.prompt'({ session, message, content, steer }) {
       const agent = await pool.open(session)
+      pool.prompted.add(agent)
       // After a crash, dsh may still hold the message that we are sending again.
       lift(agent, message)
       // Later versions refuse to migrate a session whose `source` has any other field.

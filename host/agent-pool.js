@@ -19,6 +19,9 @@ export const sessionId = id => /** @type {SessionId} */ (id)
 /** @param {ModelChoice} a @param {ModelChoice} b */
 export const sameModel = (a, b) => a.provider === b.provider && a.model === b.model
 
+/** @param {unknown} error */
+const isUnknown = error => /not found/i.test(String(error))
+
 /** @param {Context} ctx */
 export function agentPool(ctx) {
   /** The agents that we started, and so may dispose. @type {Map<string, AgentHandle>} */
@@ -34,6 +37,8 @@ export function agentPool(ctx) {
   const wantedModels = new Map()
   /** For a message that a dsh command wrote, the chat message that ran it. @type {Map<string, string>} */
   const spokenFor = new Map()
+  /** The agents that have been given a message from the chat. @type {WeakSet<Agent>} */
+  const prompted = new WeakSet()
 
   /** @param {string} id */
   const live = id => ctx.agents.get(sessionId(id))
@@ -43,7 +48,7 @@ export function agentPool(ctx) {
     try {
       return await ctx.get('sessionQuery')?.readSession(sessionId(id))
     } catch (error) {
-      if (/not found/i.test(String(error))) return undefined
+      if (isUnknown(error)) return undefined
       throw error
     }
   }
@@ -78,10 +83,17 @@ export function agentPool(ctx) {
 
   /** @param {SessionSpec} spec */
   async function revive(spec) {
-    const log = spec.fresh ? undefined : await read(spec.id)
-    if (!log) return create(spec)
-    const model = spec.model ?? lastModel(log)
-    const { agentOptions, setup } = await composition({ ...spec, model }, selectedPreset(log))
+    if (spec.fresh) return create(spec)
+    const log = await read(spec.id)
+    if (log) return resume({ ...spec, model: spec.model ?? lastModel(log) }, selectedPreset(log))
+    if (ctx.get('sessionQuery')) return create(spec)
+    // Without a way to read logs, only trying tells whether there is one.
+    return resume(spec).catch(error => (isUnknown(error) ? create(spec) : Promise.reject(error)))
+  }
+
+  /** @param {SessionSpec} spec @param {string} [preset] */
+  async function resume(spec, preset) {
+    const { agentOptions, setup } = await composition(spec, preset)
     const handle = await ctx.agents.resume({ resumeSessionId: sessionId(spec.id), agentOptions, setup })
     owned.set(spec.id, handle)
     return handle.agent
@@ -94,7 +106,16 @@ export function agentPool(ctx) {
     // An agent that the web UI brought to life knows nothing of a choice made before the restart.
     const [{ model }, last] = [spec, agent.session.requestHeader()?.config]
     if (model && !(last && sameModel(model, last)) && !wantedModels.has(spec.id)) wantedModels.set(spec.id, { model })
+    handOverModel(spec.id)
     return agent
+  }
+
+  /** From dsh 0.2.1 on, an agent keeps its own choice, and a request's model may not be changed. @param {string} id */
+  function handOverModel(id) {
+    const [choice, wanted] = [live(id)?.model, wantedModels.get(id)]
+    if (!choice || !wanted) return
+    wantedModels.delete(id)
+    choice.select(wanted.model)
   }
 
   /** @param {SessionSpec} spec @returns {Promise<Agent>} */
@@ -121,13 +142,18 @@ export function agentPool(ctx) {
     const last = agent.session.requestHeader()?.config
     // Asked about a session without a request, the picker would impose dsh's default on it.
     const picked = last && (await picker().catch(() => undefined))
-    const { provider, model } = wantedModels.get(spec.id)?.model ?? picked ?? last ?? agent.options
+    const { provider, model } = wantedModels.get(spec.id)?.model ?? agent.model?.current() ?? picked ?? last ?? agent.options
     return { provider, model }
   }
 
+  /** The later registry, which has `readAt`, knows an owner by its session's id. @param {string} id @returns {any} */
+  const jobOwner = id => ('readAt' in (ctx.get('jobs') ?? {}) ? id : live(id))
+
   /** @param {string} id */
   const runningJobs = id =>
-    (ctx.get('jobs')?.list(live(id)) ?? []).filter(job => job.status === 'running' && job.ownerSession === id)
+    (ctx.get('jobs')?.list(jobOwner(id)) ?? []).filter(job => {
+      return job.status === 'running' && ('owner' in job ? job.owner : job.ownerSession) === id
+    })
 
   /** @param {string} id @returns {import('../types/SessionWork.js').SessionWork} */
   function workNow(id) {
@@ -160,13 +186,13 @@ export function agentPool(ctx) {
     } else if (force) {
       // The agent is the web UI's and stays, but its work ends as that of our own would.
       live(id)?.cancel({ kind: 'user' }, { keepInbox: true })
-      for (const job of runningJobs(id)) ctx.get('jobs')?.kill(job.id, live(id))
+      for (const job of runningJobs(id)) ctx.get('jobs')?.kill(job.id, jobOwner(id))
     }
     await closing.get(id)
     return true
   }
 
-  return { live, read, open, create, nextModel, work, release, wantedModels, spokenFor }
+  return { live, read, open, create, nextModel, work, release, wantedModels, handOverModel, spokenFor, prompted }
 }
 
 /** @param {SessionLogSnapshot} log */

@@ -1,5 +1,6 @@
 // Holds each tool call until its turn's snapshot is taken, and says where agents are at work.
 import { askerOf } from './decisions.js'
+import { directoryOf } from './directory.js'
 
 /** @import { ToolAboutToRun } from '../types/ToolAboutToRun.js' */
 
@@ -24,6 +25,6 @@ export function changeTracking({ ctx, plugin }) {
 
   return {
     'changes.busyDirectories': () =>
-      ctx.agents.list().flatMap(({ status, session }) => (status === 'running' && session.header.cwd) || []),
+      ctx.agents.list().flatMap(({ status, session }) => (status === 'running' && directoryOf(ctx, session)) || []),
   }
 }

@@ -1,5 +1,6 @@
 // dsh's approvals and questions. Rust settles each one; dsh's own prompt is one of the places where it can be answered.
 import { randomUUID } from 'node:crypto'
+import { directoryOf } from './directory.js'
 
 /** @import { Context } from '@deepseek-ai/cordis' */
 /** @import { Agent } from '@deepseek-ai/dsh-agent' */
@@ -122,7 +123,7 @@ export function decisions({ ctx, plugin }) {
         asker: askerOf(ctx, agent.session, calls[0]?.rootCallId ?? callId),
         // Calls that share an id cannot be told apart, so all of them are shown.
         arguments: calls.length > 1 ? calls.map(call => call.arguments) : (calls[0]?.arguments ?? null),
-        cwd: agent.session.header.cwd ?? '',
+        cwd: directoryOf(ctx, agent.session) ?? '',
         reason: reason ?? null,
       }
       return /** @type {DshOutcome} */ (await plugin.ask('decisions.approval', approval, signal))
@@ -134,6 +135,8 @@ export function decisions({ ctx, plugin }) {
     const { agent, questions } = request
     // dsh has errors of its own for an empty request, and for a subagent's.
     if (!agent || !questions.length || !ctx.get('agents')?.roots().includes(agent)) return next()
+    // From dsh 0.2.1 on, a permission can come as a question. In the chat, a member could grant it to themselves.
+    if (questions.some(({ intent }) => String(intent?.kind) === 'approval')) return next()
     if (raised.has(questions[0].id.split(':')[0])) return next()
     /** @param {AskUserQuestionAnswer} given */
     const read = given => readAnswers(request, given)

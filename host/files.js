@@ -1,9 +1,9 @@
 // Pictures for the model, and the tool that sends a file to the chat.
 import { askerOf } from './decisions.js'
-import { report } from './report.js'
+import { anchored } from './directory.js'
+import { offerTool } from './offer-tool.js'
 
 /** @import { ImageMediaType } from '@deepseek-ai/dsh-attachment' */
-/** @import {} from '@deepseek-ai/dsh-system-prompt' */
 /** @import { ToolDefinition } from '@deepseek-ai/dsh-tools' */
 /** @import { AskVision } from '../types/AskVision.js' */
 /** @import { SendFile } from '../types/SendFile.js' */
@@ -12,11 +12,9 @@ import { report } from './report.js'
 /** @import { Vision } from '../types/Vision.js' */
 /** @import { Host } from './lifecycle.js' */
 
-const SEND_FILE = 'lark_send_file'
-
 /** @param {Host} host @returns {ToolDefinition} */
 const sendFileTool = ({ ctx, plugin }) => ({
-  name: SEND_FILE,
+  name: 'lark_send_file',
   description:
     'Send a file from the workspace, up to 30 MB, to the Feishu/Lark chat of this conversation. ' +
     'In a group an admin is asked first. To show a picture, link it in your answer instead: ![caption](path.png).',
@@ -30,7 +28,7 @@ const sendFileTool = ({ ctx, plugin }) => ({
     const path = /** @type {{path?: unknown} | null} */ (args)?.path
     if (typeof path !== 'string' || !agent) throw new Error('Give the file as `path`, a string.')
     /** @type {SendFile} */
-    const request = { asker: askerOf(ctx, agent.session, callId), path }
+    const request = { asker: askerOf(ctx, agent.session, callId), path: anchored(ctx, agent.session, path) }
     const { sent, message } = /** @type {SendFileOutcome} */ (await plugin.ask('files.send', request, signal))
     if (!sent) throw new Error(message)
     return message
@@ -40,21 +38,7 @@ const sendFileTool = ({ ctx, plugin }) => ({
 /** @type {import('./lifecycle.js').Seam} */
 export function fileTools(host) {
   const { ctx, plugin, pool } = host
-
-  ctx.inject(['tools'], ({ tools }) => {
-    try {
-      tools.register(sendFileTool(host))
-    } catch (cause) {
-      report(`the tool ${SEND_FILE} is off`, cause)
-    }
-  })
-
-  // A session can gain or lose its chat at any time, so each step decides whether the tool is offered.
-  ctx.on('system-prompt/assemble', async (_, { agent }, next) => {
-    const assembly = await next()
-    if (!agent || plugin.follows(askerOf(ctx, agent.session).root)) return assembly
-    return { ...assembly, tools: assembly.tools.filter(({ name }) => name !== SEND_FILE) }
-  })
+  offerTool(host, sendFileTool(host), agent => plugin.follows(askerOf(ctx, agent.session).root))
 
   return {
     /**

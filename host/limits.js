@@ -1,7 +1,8 @@
 // Members' limits, enforced at the tool call. A turn with nobody from the chat behind it never crosses into Rust here.
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { askerOf } from './decisions.js'
-import { causesOf, startedBy } from './work.js'
+import { anchored, anchoredArguments, isSearch } from './directory.js'
+import { briefer, causesOf, startedBy } from './work.js'
 
 /** @import { Agent } from '@deepseek-ai/dsh-agent' */
 /** @import { ToolExecution, ToolExecutionResult } from '@deepseek-ai/dsh-tools' */
@@ -16,13 +17,15 @@ import { causesOf, startedBy } from './work.js'
 const UNCHECKED = 'The limits of this chat could not be checked, so the call was refused.'
 
 /** @type {import('./lifecycle.js').Seam} */
-export function toolLimits({ ctx, plugin }) {
+export function toolLimits({ ctx, plugin, pool }) {
   /** Who is behind each agent's latest turn: `null` if Rust could not say. @type {WeakMap<Agent, Promise<unknown[] | null>>} */
   const behind = new WeakMap()
   /** @type {Set<Agent>} */
   const limited = new Set()
   /** Who is behind the tool call that the present code descends from. @type {AsyncLocalStorage<unknown[]>} */
   const calling = new AsyncLocalStorage()
+  /** @type {WeakSet<ToolExecution>} */
+  const admitted = new WeakSet()
 
   /** Rust fails to take a note only while it closes. @param {string} name @param {unknown} note */
   const tell = (name, note) => void plugin.ask(name, note).catch(() => {})
@@ -46,9 +49,8 @@ export function toolLimits({ ctx, plugin }) {
   })
 
   ctx.on('agent/inbox/inserted', ({ agent, message }) => {
-    const { origin, parentSession: parent } = agent.session.header
-    const fromParent = 'senderSessionId' in message.source && message.source.senderSessionId === parent
-    if (origin !== 'subagent' || !parent || !(fromParent || message.source.kind === 'user')) return
+    const parent = briefer(agent.session.header, message)
+    if (!parent) return
     tell('limits.briefed', /** @satisfies {LimitsBriefed} */ ({ session: agent.id, parent, speakers: calling.getStore() ?? [] }))
   })
 
@@ -59,13 +61,15 @@ export function toolLimits({ ctx, plugin }) {
 
   /** @param {Agent} agent @param {ToolExecution} exec @returns {Promise<string | undefined>} why it may not run */
   async function objection(agent, exec) {
+    // dsh has not said which message this turn took, so it may be a member's.
+    if (pool.prompted.has(agent) && !behind.has(agent)) return UNCHECKED
     if (!(await isChecked(agent))) return undefined
     /** @type {GatedCall} */
     const call = {
       asker: askerOf(ctx, agent.session, exec.rootCallId),
       cwd: agent.session.header.cwd ?? '',
       tool: exec.name,
-      arguments: JSON.stringify(exec.arguments ?? null),
+      arguments: JSON.stringify(anchoredArguments(ctx, agent.session, exec) ?? null),
     }
     const answer = /** @type {GateAnswer} */ (await plugin.ask('limits.admit', call, exec.signal))
     if (answer.kind !== 'stop') return answer.kind === 'deny' ? answer.reason : undefined
@@ -77,7 +81,9 @@ export function toolLimits({ ctx, plugin }) {
     'tools/pre-execute',
     async (exec, next) => {
       const reason = exec.agent && (await objection(exec.agent, exec).catch(() => UNCHECKED))
-      return reason === undefined ? next() : { kind: 'deny', reason }
+      if (reason !== undefined) return { kind: 'deny', reason }
+      admitted.add(exec)
+      return next()
     },
     { prepend: true },
   )
@@ -90,10 +96,11 @@ export function toolLimits({ ctx, plugin }) {
     if (result.isError) return result
     const value = /** @type {Record<string, (string | { path: string })[]>} */ (result.value)
     const list = 'matches' in value ? 'matches' : 'paths'
-    const pathOf = (/** @type {string | { path: string }} */ find) => (typeof find === 'string' ? find : find.path)
+    /** @param {string | { path: string }} find */
+    const pathOf = find => anchored(ctx, agent.session, typeof find === 'string' ? find : find.path)
     const paths = [...new Set(value[list].map(pathOf))]
     /** @type {SearchFinds} */
-    const finds = { session: agent.id, cwd: agent.session.header.cwd ?? '', root: args.path ?? '.', paths }
+    const finds = { session: agent.id, cwd: agent.session.header.cwd ?? '', root: pathOf(args.path ?? '.'), paths }
     const answer = /** @type {string[] | null} */ (await plugin.ask('limits.withheld', finds))
     const withheld = new Set(answer ?? paths)
     return { ...result, value: { ...value, [list]: value[list].filter(find => !withheld.has(pathOf(find))) } }
@@ -103,11 +110,13 @@ export function toolLimits({ ctx, plugin }) {
   ctx.on('tools/execute', async (exec, next) => {
     const { agent, name } = exec
     if (!agent) return next()
+    // Another plugin's listener can allow a call before ours has seen it.
+    const reason = admitted.has(exec) ? undefined : await objection(agent, exec).catch(() => UNCHECKED)
+    if (reason !== undefined) throw new Error(reason)
     const result = await calling.run((await behind.get(agent)) ?? [], next)
     const work = result.isError ? undefined : startedBy(agent.id, name, result.value)
     if (work) tell('limits.started', /** @satisfies {LimitsStarted} */ ({ session: agent.id, work }))
-    const isSearch = name === 'grep' || name === 'glob'
-    return isSearch && (await isChecked(agent)) ? withoutSecrets(agent, exec.arguments, result) : result
+    return isSearch(name) && (await isChecked(agent)) ? withoutSecrets(agent, exec.arguments, result) : result
   })
 
   // An agent that the web UI holds outlives this plugin, and must not finish a member's turn unchecked.

@@ -16,7 +16,7 @@ export function models({ ctx, pool }) {
     async ({ agent }, next) => {
       const proposed = await next()
       const wanted = pool.wantedModels.get(agent.id)
-      if (!wanted) return proposed
+      if (!wanted || agent.model) return proposed
       wanted.instead ??= proposed
       if (sameModel(proposed, wanted.model) || !sameModel(proposed, wanted.instead)) {
         pool.wantedModels.delete(agent.id)
@@ -48,6 +48,7 @@ export function models({ ctx, pool }) {
         if (history.some(message => message.content.some(hasPicture))) return false
       }
       pool.wantedModels.set(session.id, { model })
+      pool.handOverModel(session.id)
       return true
     },
   }

@@ -58,7 +58,7 @@ function parentOf({ ctx }, session, { call, cwd } = {}) {
     // Without a sandbox to mirror, opencode asks.
     sandbox: sandbox?.mode ?? 'workspace-write',
     workspace,
-    directory: cwd ?? workspace,
+    directory: cwd ?? ctx.get('workingDirectory')?.get(session) ?? workspace,
   }
 }
 
@@ -104,6 +104,10 @@ function provider(host) {
         continues: null,
         awaited: signal === call?.signal,
       }
+      // From dsh 0.2.1 on, the answer comes back as a message from this id, and its turn has the rights of this one.
+      /** @type {import('../types/LimitsStarted.js').LimitsStarted} */
+      const run = { session: parent.id, work: { kind: 'subagent', id: request.id } }
+      host.plugin.ask('limits.started', run).catch(() => {})
       const disposed = new AbortController()
       const result = delegate(host, request, AbortSignal.any([signal, disposed.signal])).then(reply => ({
         stopReason: reply.stopReason,
