@@ -2,7 +2,7 @@
 // Starts the command line, which is in the addon. It loads none of dsh, so it works when dsh does not.
 import { homedir } from 'node:os'
 import { resolve } from 'node:path'
-import { loadAddon, thisProgram } from '../host/addon.js'
+import { loadAddon, REMEDY, thisProgram } from '../host/addon.js'
 import { report } from '../host/report.js'
 
 const homeDir = homedir()
@@ -14,6 +14,6 @@ try {
   const options = { stateDir: resolve(dshHome, 'lark'), homeDir, environment: process.env, program: thisProgram() }
   process.exitCode = await loadAddon().runCommandLine(JSON.stringify(options), process.argv.slice(2))
 } catch (cause) {
-  report('the native addon did not run', cause, `Install a build for ${process.platform}-${process.arch} again.`)
+  report('the native addon did not run', cause, REMEDY)
   process.exitCode = 1
 }

@@ -11,7 +11,20 @@ const encode = value => JSON.stringify(value ?? null, (_, part) => (typeof part 
 const require = createRequire(import.meta.url)
 
 /** @returns {typeof import('../native/binding.cjs')} */
-export const loadAddon = () => require('../native/binding.cjs')
+export function loadAddon() {
+  try {
+    return require('../native/binding.cjs')
+  } catch (error) {
+    // napi's loader blames npm for every failure, and keeps the real ones behind that as causes.
+    let cause = /** @type {any} */ (error).cause
+    while (/^(Cannot find module|Unsupported)/.test(cause?.message)) cause = cause.cause
+    throw cause ?? new Error(`no build for ${process.platform}-${process.arch} is installed`)
+  }
+}
+
+export const REMEDY =
+  'Install the plugin again. It comes built for Linux and macOS on x64 and arm64, and for Windows on x64; ' +
+  'anywhere else, install it from its source.'
 
 /**
  * What it takes to start this process again, and to copy the addon.

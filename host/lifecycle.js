@@ -1,6 +1,6 @@
 // Starts the addon, joins it to each of dsh's seams, and takes it all down again.
 import { homedir } from 'node:os'
-import { startPlugin, thisProgram } from './addon.js'
+import { REMEDY, startPlugin, thisProgram } from './addon.js'
 import { agentCalls } from './agent-calls.js'
 import { agentPool } from './agent-pool.js'
 import { changeTracking } from './changes.js'
@@ -8,6 +8,7 @@ import { hostCommands } from './commands.js'
 import { credentials } from './credentials.js'
 import { decisions } from './decisions.js'
 import { fileTools } from './files.js'
+import { hostGaps } from './gaps.js'
 import { guardian } from './guardian.js'
 import { toolLimits } from './limits.js'
 import { models } from './models.js'
@@ -23,6 +24,7 @@ import { subagentProvider } from './subagents.js'
  * @property {Context} ctx
  * @property {import('./addon.js').Plugin} plugin
  * @property {import('./agent-pool.js').AgentPool} pool
+ * @property {Set<import('../types/HostGap.js').HostGap>} gaps what this dsh has shown that it lacks
  * @typedef {Record<string, (request: any) => unknown>} Calls what Rust may call, by name
  * @typedef {(host: Host) => Calls | void} Seam
  */
@@ -40,6 +42,7 @@ const SEAMS = [
   models,
   hostCommands,
   subagentProvider,
+  hostGaps,
   guardian,
 ]
 
@@ -71,22 +74,31 @@ export function load(ctx) {
     const stateDir = ctx.get('dshHomePath')('lark')
     plugin = startPlugin({ stateDir, homeDir: homedir(), environment: process.env, program: thisProgram() }, answer)
   } catch (cause) {
-    const platform = `${process.platform}-${process.arch}`
-    report('the native addon did not load, so the plugin is off', cause, `Install a build for ${platform} again.`)
+    report('the native addon did not load, so the plugin is off', cause, REMEDY)
     return async () => {}
   }
 
-  const host = { ctx, plugin, pool: agentPool(ctx) }
-  for (const seam of SEAMS) {
-    try {
-      Object.assign(calls, seam(host))
-    } catch (cause) {
-      report(`this dsh does not offer what ${seam.name} needs, so that part is off`, cause)
-    }
-  }
+  Object.assign(calls, join(ctx, plugin))
 
   return () => {
     unloading = true
     return plugin.close().catch(cause => report('unloading failed', cause))
   }
+}
+
+/** Joins the plugin to each seam that this dsh has. @param {Context} ctx @param {Host['plugin']} plugin */
+export function join(ctx, plugin) {
+  /** @type {Host} */
+  const host = { ctx, plugin, pool: agentPool(ctx), gaps: new Set() }
+  /** @type {Calls} */
+  const calls = {}
+  for (const seam of SEAMS) {
+    try {
+      Object.assign(calls, seam(host))
+    } catch (cause) {
+      host.gaps.add({ feature: 'other', lacks: seam.name })
+      report(`this dsh does not offer what ${seam.name} needs, so that part is off`, cause)
+    }
+  }
+  return calls
 }

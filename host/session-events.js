@@ -3,11 +3,19 @@ import { fromSessionEvent, fromStreamFrame } from './translate.js'
 
 /** @import { HostEvent } from '../types/HostEvent.js' */
 
+/** @type {import('../types/HostGap.js').HostGap} */
+const NO_STREAM = { feature: 'streaming', lacks: 'agent/assistant-stream' }
+
 /** @type {import('./lifecycle.js').Seam} */
-export function sessionEvents({ ctx, plugin, pool }) {
+export function sessionEvents({ ctx, plugin, pool, gaps }) {
+  let hasStreamed = false
+
   /** @param {string} session @param {HostEvent | undefined} event */
   function pass(session, event) {
-    if (event && plugin.follows(session)) plugin.emit(session, event)
+    if (!event || !plugin.follows(session)) return
+    hasStreamed ||= event.kind === 'textDelta'
+    if (event.kind === 'stepAnswered' && event.text) gaps[hasStreamed ? 'delete' : 'add'](NO_STREAM)
+    plugin.emit(session, event)
   }
 
   ctx.on('session/event', (session, event) => pass(session.id, fromSessionEvent(event)))
