@@ -70,6 +70,9 @@ test('the guardian', async t => {
   const crashNotices = async () => (await owner.botMessages()).filter(it => /dsh has crashed/.test(it.text))
   const cli = (line, env) => runCli(dsh, line.split(' '), env)
 
+  const isSleeper = pid => procFile(pid, 'cmdline') === 'sleep\x00600\0'
+  const untilSleeping = () => until(() => startedBy(dsh).find(isSleeper), 'the command')
+
   async function restartBy(line) {
     const sent = await owner.say(line)
     const pid = Number((await replyLike(sent, /process \d+/)).text.match(/process (\d+)/)[1])
@@ -103,6 +106,9 @@ test('the guardian', async t => {
     await feishu.recall(recalled)
     await replyLike(recalled, /Recalled/)
     await command('/new', /was not run/)
+    const late = await owner.say('/status', { ageMs: 11 * 60_000 })
+    await feishu.click(await replyLike(late, /Sent 11 min ago/), 'Run')
+    await replyLike(late, /Kept messages\s+0/)
     assert.deepEqual(await crashNotices(), [])
     assert.match((await cli('status')).stdout, /the guardian stands in/)
 
@@ -172,14 +178,25 @@ test('the guardian', async t => {
   })
 
   await t.test('remembers the last exchange, and Stop ends the task with its commands', async () => {
-    await model.script('take your time', { tools: [bash('echo $$ > pid; exec sleep 600', { timeoutMs: 600_000 })] })
+    await model.script('take your time', { tools: [bash('exec sleep 600', { timeoutMs: 600_000 })] })
     const sent = await owner.say('take your time')
     assert.match(saidBy('user', await model.untilRequest('take your time')), /You answered: It is \*\*broken/)
-    const sleeper = await until(() => startedBy(dsh).find(pid => procFile(pid, 'comm') === 'sleep\n'), 'the command')
+    const sleeper = await untilSleeping()
     await command('and another thing', /one task at a time/)
     await feishu.click(await replyLike(sent, /Working in safe mode/), 'Stop')
     assert.match((await owner.reply(sent, isFinished)).card.texts.status, /^Stopped/)
     await until(() => !isAlive(sleeper), 'the command to end')
+  })
+
+  await t.test('takes a task with it when it is killed, and ends that card afterwards', async () => {
+    const sent = await owner.say('take your time again')
+    const sleeper = await untilSleeping()
+    await replyLike(sent, /Working in safe mode/)
+    await guardian.kill()
+    await until(() => !isAlive(sleeper), 'the command to end')
+    guardian = foreground()
+    assert.match((await owner.finished(sent)).text, /The guardian stopped during this task/)
+    await guardian.says(CONNECTED)
   })
 
   await t.test('disables the plugin, starts dsh, and the kept message is answered', async () => {

@@ -119,9 +119,9 @@ impl Plugin {
     /// Resolves once every socket, task and lock is gone.
     pub async fn close(&self) {
         self.core.tasks.close().await;
+        let _claim = self.core.guardian.claim.give_up(&self.core.options.state_dir);
         tokio::join!(self.core.close_app(), self.core.delegations.close());
         self.core.store.close().await;
-        self.core.guardian.claim.release(&self.core.options.state_dir);
         logging::stop();
     }
 }

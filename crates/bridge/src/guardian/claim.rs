@@ -74,11 +74,13 @@ impl Run {
 pub struct Claim(Mutex<Option<(AppLock, Run)>>);
 
 impl Claim {
-    /// Call it once the app has been let go of.
-    pub fn release(&self, state_dir: &Path) {
-        if let Some((_lock, Run { cause: None, .. })) = self.0.lock().take() {
+    /// Notes a deliberate stop at once, since dsh may not wait for us. Drop the lock after the app's.
+    pub fn give_up(&self, state_dir: &Path) -> Option<AppLock> {
+        let (lock, run) = self.0.lock().take()?;
+        if run.cause.is_none() {
             let _ = fs::remove_file(Run::path(state_dir));
         }
+        Some(lock)
     }
 }
 

@@ -35,7 +35,7 @@ pub async fn run(options: &Options, profile: Option<&str>) -> io::Result<Infalli
         let holder = Lock::Watch.holder(state_dir).unwrap_or_default();
         return Err(io::Error::other(format!("a guardian is already running: {holder}")));
     };
-    let (_watch, starts) = (watch?, Starts::default());
+    let _watch = watch?;
     loop {
         report("the guardian is watching");
         loop {
@@ -45,12 +45,12 @@ pub async fn run(options: &Options, profile: Option<&str>) -> io::Result<Infalli
             }
         }
         let _duty = Lock::Duty.acquire(state_dir).await?;
-        stand_in(options, Launch::find(options, profile), starts.clone()).await;
+        stand_in(options, Launch::find(options, profile)).await;
     }
 }
 
 /// Settings and credentials are read afresh, since dsh may have changed them.
-async fn stand_in(own: &Options, launch: Launch, starts: Starts) {
+async fn stand_in(own: &Options, launch: Launch) {
     let options = Options { environment: launch.environment(&own.environment).into(), ..own.clone() };
     let host = cli::without_dsh(&options);
     let core = Core::new(options, host);
@@ -58,7 +58,7 @@ async fn stand_in(own: &Options, launch: Launch, starts: Starts) {
         launch,
         since: Instant::now(),
         crash: Run::crashed(&own.state_dir),
-        starts,
+        starts: Starts::default(),
         safe_mode: Mutex::default(),
         relieved: CancellationToken::new(),
         tasks: Tasks::new(),

@@ -16,6 +16,7 @@ pub mod service;
 use std::{
     path::{Path, PathBuf},
     sync::OnceLock,
+    time::Duration,
 };
 
 pub use chat::{BUTTONS, COMMANDS, allow_button, begin, recall, take};
@@ -26,6 +27,8 @@ pub use launch::Program;
 pub use profile::is_profile_name;
 
 use crate::core::Core;
+
+const POLL: Duration = Duration::from_millis(200);
 
 /// A [`Core`]'s side of the handover: a plugin's has a claim, and a guardian's a duty.
 #[derive(Default)]
@@ -89,5 +92,3 @@ impl Lock {
         }
     }
 }
-
-const POLL: std::time::Duration = std::time::Duration::from_millis(200);

@@ -1,6 +1,6 @@
 //! A dsh profile's `package.json`, whose list of bundles says which plugins load.
 
-use std::{fs, io, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 use cards::{Text, clip, text};
 use serde_json::{Value, json};
@@ -50,7 +50,7 @@ impl Profile {
     }
 
     fn write(&self, manifest: &Value) -> Result<(), Text> {
-        let written: io::Result<()> = private_file::replace(&self.path(), format!("{manifest:#}\n").as_bytes());
+        let written = private_file::replace(&self.path(), format!("{manifest:#}\n").as_bytes());
         written.map_err(|cause| self.trouble(cause))
     }
 

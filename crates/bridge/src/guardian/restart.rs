@@ -21,7 +21,7 @@ const OUTPUT_READ_BYTES: u64 = 64 << 10;
 const EXCERPT_LINES: usize = 8;
 const EXCERPT_LINE_CHARS: usize = 400;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Starts {
     /// Locked during a start. Afterwards it holds a dsh that neither ended nor came up.
     stuck: Arc<tokio::sync::Mutex<Option<Child>>>,
@@ -118,10 +118,12 @@ fn read_end(path: &Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Node's report of an error without its stack: from the first line that names one, else the last lines.
+/// Node's report of an error without its stack and the causes that it quotes:
+/// from the first line that names one, else the last lines.
 pub fn excerpt(output: &str, masker: &Masker) -> Option<String> {
     let output = masker.mask(output);
-    let is_noise = |line: &str| line.len() < 2 || ["at ", "... ", "Node.js v"].iter().any(|it| line.starts_with(it));
+    let is_noise =
+        |line: &str| line.len() < 2 || ["at ", "... ", "[cause]", "Node.js v"].iter().any(|it| line.starts_with(it));
     let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !is_noise(line)).collect();
     let names_an_error =
         |line: &&str| line.split(' ').next().is_some_and(|word| word.ends_with("Error:") || word == "dsh:");

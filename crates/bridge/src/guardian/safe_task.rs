@@ -3,7 +3,9 @@
 use std::{collections::VecDeque, fmt::Write, process::ExitStatus, sync::Arc, time::Duration};
 
 use cards::{
-    ButtonStyle, Text, clip, duration, text,
+    ButtonStyle, Text, clip, duration,
+    secrets::Masker,
+    text,
     turn::{Ending, Outcome, ToolCall, ToolState, TurnView},
 };
 use opencode::Process;
@@ -156,7 +158,11 @@ pub async fn run_dsh(
         environment,
         directory: Profile::new(options, duty.launch.profile()).directory,
     };
-    let (mut process, _, output) = match Process::spawn(&launch).await {
+    run(&launch, limit, stop, &app.core.secrets.masker()).await
+}
+
+async fn run(launch: &opencode::Launch, limit: Duration, stop: &CancellationToken, masker: &Masker) -> Ended {
+    let (mut process, _, output) = match Process::spawn(launch).await {
         Ok(spawned) => spawned,
         Err(cause) => return Ended::Failed(text!("dsh could not be started: {cause}", "无法启动 dsh：{cause}")),
     };
@@ -171,9 +177,37 @@ pub async fn run_dsh(
     match finished {
         None => Ended::Stopped,
         Some(Ok(true)) => Ended::Done(String::from_utf8_lossy(&answer).trim().to_owned()),
-        Some(Ok(false)) => {
-            Ended::Failed(Text::verbatim(restart::excerpt(&last_words, &app.core.secrets.masker()).unwrap_or_default()))
-        }
+        Some(Ok(false)) => Ended::Failed(Text::verbatim(restart::excerpt(&last_words, masker).unwrap_or_default())),
         Some(Err(_)) => Ended::Failed(text!("It was ended after {}.", "已超过 {}，因此被终止。", duration(limit))),
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    async fn failure(script: &str, limit: Duration) -> String {
+        let launch = opencode::Launch {
+            guarded: false,
+            program: "/bin/sh".into(),
+            args: vec!["-c".into(), script.into()],
+            environment: std::env::vars().collect(),
+            directory: "/".into(),
+        };
+        match run(&launch, limit, &CancellationToken::new(), &Masker::new(["a-known-secret".to_owned()])).await {
+            Ended::Failed(cause) => cause.en,
+            _ => panic!("it did not fail"),
+        }
+    }
+
+    #[tokio::test]
+    async fn a_task_ends_at_its_time_limit() {
+        assert_eq!(failure("exec sleep 600", Duration::from_millis(100)).await, "It was ended after 0.1 s.");
+    }
+
+    #[tokio::test]
+    async fn a_failure_shows_its_error_without_the_stack_or_a_secret() {
+        let cause = failure(r"printf 'dsh: AUTH: a-known-secret\n  at boot\n' >&2; exit 1", TIME_LIMIT).await;
+        assert!(cause.starts_with("dsh: AUTH") && !cause.contains("known") && !cause.contains("boot"), "{cause}");
     }
 }
