@@ -1,4 +1,5 @@
 // What later versions of dsh add to the types of the pinned one.
+import type { IncomingMessage } from 'node:http'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { StreamChunk } from '@deepseek-ai/dsh-llm'
 import type { Session } from '@deepseek-ai/dsh-session'
@@ -18,6 +19,12 @@ declare module '@deepseek-ai/dsh-tools' {
   interface ToolRuntime {
     register(definition: ToolDefinition, options: { when(step: { agent: Agent }): unknown }): () => void
   }
+}
+
+/** The login of dsh's web UI. `admit` replaces `requestRejection`, and also admits people other than dsh's owner. */
+export interface Connection {
+  requestRejection?(request: IncomingMessage): number | undefined
+  admit?(request: IncomingMessage): { rejection: number } | { peer: { principal?: { kind: string } } }
 }
 
 declare module '@deepseek-ai/cordis' {

@@ -12,6 +12,7 @@ import { hostGaps } from './gaps.js'
 import { guardian } from './guardian.js'
 import { toolLimits } from './limits.js'
 import { models } from './models.js'
+import { settingsPage } from './page.js'
 import { report } from './report.js'
 import { sessionEvents } from './session-events.js'
 import { storedSessions } from './sessions.js'
@@ -44,6 +45,7 @@ const SEAMS = [
   subagentProvider,
   hostGaps,
   guardian,
+  settingsPage,
 ]
 
 const never = () => new Promise(() => {})

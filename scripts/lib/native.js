@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { execFileSync } from 'node:child_process'
 import { generateTypeDef, parseTriple, writeJsBinding } from '@napi-rs/cli'
 import { root, run, targetDir } from './checkout.js'
+import { buildClient } from './client.js'
 
 /** @typedef {'debug' | 'release'} Profile */
 
@@ -24,17 +25,19 @@ export function cargo(args, profile = 'debug') {
   run('cargo', args, { NAPI_TYPE_DEF_TMP_FOLDER: typeDefDir(profile) })
 }
 
-/** Builds the addon and the simulator. */
+/** Builds the addon, the settings page and the simulator. */
 export async function buildDebug() {
   // `--examples` turns on the features of the dev-dependencies, so `cargo test` reuses everything that is built here.
   cargo(['build', '--workspace', '--lib', '--bins', '--examples'])
   await writeNative('debug')
+  await buildClient()
 }
 
-/** Builds the addon that ships. The release profile strips it. */
+/** Builds what ships. The release profile strips the addon. */
 export async function buildRelease() {
   cargo(['build', '--release', '--package', 'node'], 'release')
   await writeNative('release')
+  await buildClient()
 }
 
 /** @param {Profile} profile */

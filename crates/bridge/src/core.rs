@@ -7,7 +7,8 @@ use tokio::sync::Notify;
 
 use crate::{
     Options, app::App, decisions::Decisions, delegations::Delegations, guardian::Guardianship, health::Health,
-    host::Host, limits::Limits, secrets::Secrets, settings::SettingsService, setup::Setup, store::Store, tasks::Tasks,
+    host::Host, limits::Limits, page::Replay, secrets::Secrets, settings::SettingsService, setup::Setup, store::Store,
+    tasks::Tasks,
 };
 
 pub struct Core {
@@ -20,6 +21,7 @@ pub struct Core {
     pub decisions: Decisions,
     pub delegations: Delegations,
     pub limits: Limits,
+    pub page: Replay,
     pub setup: Setup,
     pub guardian: Guardianship,
     pub tasks: Tasks,
@@ -38,6 +40,7 @@ impl Core {
             decisions: Decisions::default(),
             delegations: Delegations::new(&options),
             limits: Limits::default(),
+            page: Replay::default(),
             setup: Setup::default(),
             guardian: Guardianship::default(),
             tasks: Tasks::new(),

@@ -33,6 +33,7 @@ mod lanes;
 mod limits;
 mod logging;
 mod names;
+mod page;
 mod plugin;
 mod private_file;
 mod quota;

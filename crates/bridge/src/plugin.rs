@@ -20,7 +20,7 @@ use crate::{
         Host, HostEvent,
         questions::{Answer, Question},
     },
-    limits, logging, sessions,
+    limits, logging, page, sessions,
     settings::{self, Environment},
     setup,
 };
@@ -32,6 +32,7 @@ const QUESTIONS: &[&[Question]] = &[
     files::QUESTIONS,
     guardian::QUESTIONS,
     limits::QUESTIONS,
+    page::QUESTIONS,
     sessions::QUESTIONS,
 ];
 

@@ -17,7 +17,6 @@ use super::{
 };
 use crate::{
     audit::Actor,
-    core::Core,
     host::{Call, host_call},
 };
 
@@ -29,6 +28,8 @@ pub struct WaitingDecision {
     pub asker: Asker,
     /// Neither masked nor shortened.
     pub matter: Matter,
+    /// An approval's subject by label, with hidden characters spelled out.
+    pub parts: Vec<(Text, String)>,
     #[ts(type = "number")]
     pub asked_ms: i64,
     pub in_chat: bool,
@@ -41,6 +42,12 @@ impl Decisions {
             id: decision.id.clone(),
             asker: decision.asker.clone(),
             matter: decision.matter.clone(),
+            parts: match &decision.matter {
+                Matter::Approval(approval) => {
+                    approval.subject.parts().into_iter().map(|(label, part)| (label, visible(&part))).collect()
+                }
+                _ => Vec::new(),
+            },
             asked_ms: decision.asked_ms,
             in_chat: !decision.postings().is_empty(),
         };
@@ -55,18 +62,6 @@ impl Decisions {
     /// Whoever reaches dsh's own UI has every right.
     pub fn respond_at_desk(&self, id: &str, response: Response) -> Result<(), Text> {
         self.find(id).ok_or_else(no_longer_open)?.decide(response, Actor::Desk)
-    }
-}
-
-/// The list, as soon as its ids are not the `known` ones.
-pub async fn next_list(core: Arc<Core>, known: Option<Vec<String>>) -> Vec<WaitingDecision> {
-    let mut changes = core.decisions.changes();
-    loop {
-        let list = core.decisions.waiting();
-        let is_known = known.as_ref().is_some_and(|known| list.iter().map(|waiting| &waiting.id).eq(known));
-        if !is_known || changes.next().await.is_none() {
-            return list;
-        }
     }
 }
 

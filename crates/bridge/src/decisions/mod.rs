@@ -27,6 +27,7 @@ use std::{
 
 pub use chat::{chat_left, recover, suspend};
 use decision::{Decision, Ending};
+pub use desk::WaitingDecision;
 pub use replies::{BUTTONS, COMMANDS, take_answer};
 pub use request::{Answer, Approval, Asker, Choice, Matter, Question, Response, Subject, Verdict};
 use tokio::sync::watch;
@@ -42,11 +43,6 @@ const OPEN_PER_SESSION: usize = 32;
 pub const QUESTIONS: &[questions::Question] = &[
     questions::Question { name: "decisions.approval", answer: |core, it| typed(it, |it| dsh::approval(core, it)) },
     questions::Question { name: "decisions.questions", answer: |core, it| typed(it, |it| dsh::questions(core, it)) },
-    questions::Question { name: "decisions.waiting", answer: |core, it| typed(it, |it| desk::next_list(core, it)) },
-    questions::Question {
-        name: "decisions.respond",
-        answer: |core, it| typed(it, |(id, it): (String, _)| async move { core.decisions.respond_at_desk(&id, it) }),
-    },
 ];
 
 /// The decisions that wait, by number.

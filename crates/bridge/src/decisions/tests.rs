@@ -39,7 +39,8 @@ fn edit(path: &str, diff: &str) -> Subject {
 }
 
 async fn listed(core: &Arc<Core>) -> String {
-    desk::next_list(core.clone(), Some(Vec::new())).await[0].id.clone()
+    core.decisions.open.subscribe().wait_for(|open| !open.is_empty()).await.unwrap();
+    core.decisions.waiting()[0].id.clone()
 }
 
 #[tokio::test]

@@ -7,7 +7,6 @@ mod policy;
 mod record;
 mod reply;
 mod run;
-#[cfg_attr(not(test), expect(dead_code, reason = "the settings page is its caller"))]
 pub mod service;
 #[cfg(all(test, unix))]
 mod tests;
