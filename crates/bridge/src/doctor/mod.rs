@@ -2,6 +2,7 @@
 
 mod app;
 pub mod dotenv;
+mod dsh;
 mod guardian;
 mod machine;
 mod public;
@@ -125,6 +126,7 @@ impl Patient<'_> {
             ("proxy", text!("Proxy", "代理"), lark.proxy()),
             ("quota", text!("API calls", "API 调用"), lark.quota().await),
             ("workspace", text!("Workspace", "工作区"), machine::workspace(self)),
+            ("dsh", Text::verbatim("dsh"), dsh::check(self).await),
             ("model", text!("Model", "模型"), model),
             ("opencode", Text::verbatim("opencode"), opencode),
             ("guardian", text!("Guardian", "守护进程"), guardian::check(self.options)),

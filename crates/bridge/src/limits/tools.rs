@@ -8,7 +8,7 @@ use super::{SESSION_LINK, Use, ledger::Work};
 
 /// They act only inside the session, or each thing that they do is checked in turn.
 const CONTAINED: &str = "todo_write ask_user_question exit_plan_mode skill report structured_output get_goal job_list \
-    list_agents schedule_list subagent subagent_fork subagent_opencode opencode_followup lark_send_file lark_notify";
+    list_agents wait_agent schedule_list subagent subagent_fork subagent_opencode opencode_followup lark_send_file lark_notify";
 
 #[derive(Debug)]
 pub enum Effect {
@@ -41,11 +41,15 @@ impl Effect {
             ("web_search" | "web_fetch", _) => Some(Self::Web),
             ("job_output" | "job_kill", _) => Some(Self::Controls(Work::Job(session.into(), owned("job_id")?))),
             ("schedule_delete", _) => Some(Self::Controls(Work::Schedule(session.into(), owned("id")?))),
-            ("send_message", _) => Some(Self::Controls(Work::Subagent(owned("subagent_id")?))),
+            ("send_message", _) => {
+                Some(Self::Controls(Work::Subagent(owned("subagent_id").or_else(|| owned("agent_id"))?)))
+            }
             ("interrupt_agent", _) => Some(Self::Controls(Work::Subagent(owned("agent_id")?))),
             ("update_goal", _) if matches!(text("action"), Some("pause" | "complete" | "blocked")) => {
                 Some(Self::Controls(Work::Goal(owned("goal_id")?)))
             }
+            // From dsh 0.2.1 on, a subagent can be given a directory or a preset of its own.
+            _ if !arguments["cwd"].is_null() || !arguments["agent_preset"].is_null() => None,
             _ if text("prompt").is_some_and(|prompt| prompt.contains(SESSION_LINK)) => None,
             _ => CONTAINED.split_whitespace().any(|name| name == tool).then_some(Self::Contained),
         }
@@ -77,6 +81,7 @@ mod tests {
             ("update_goal", json!({ "goal_id": "g", "action": "edit", "command": "pause" })),
             ("subagent", json!({ "prompt": "Summarize dsh-session:ImEi" })),
             ("subagent_claude_code", json!({ "prompt": "x" })),
+            ("subagent_opencode", json!({ "prompt": "x", "cwd": "/" })),
             ("", json!({})),
         ] {
             assert!(matches!(Effect::of("s", tool, &arguments), Effect::Other), "{tool}");

@@ -21,6 +21,8 @@ const PATIENCE: Duration = Duration::from_mins(2);
 struct Process {
     plugin: Arc<Plugin>,
     runtime: Handle,
+    /// A skip goes on after its caller has left, and two at once would pause the clock twice.
+    clock: Arc<tokio::sync::Mutex<()>>,
     /// Dropping it ends every task where it stands.
     alive: oneshot::Sender<()>,
     ended: oneshot::Receiver<()>,
@@ -95,7 +97,7 @@ impl Rig {
                 let plugin = Plugin::start(serde_json::from_value(options).unwrap(), Host(Arc::new(dsh.clone())));
                 let plugin = Arc::new(plugin);
                 dsh.attach(Arc::downgrade(&plugin));
-                drop(started.send(Process { plugin, runtime: Handle::current(), alive, ended }));
+                drop(started.send(Process { plugin, runtime: Handle::current(), clock: Arc::default(), alive, ended }));
                 let _ = killed.await;
             });
             drop((runtime, end));
@@ -105,7 +107,7 @@ impl Rig {
 
     /// As for SIGTERM.
     pub async fn stop(&mut self) {
-        let Process { plugin, runtime, alive, ended } = self.process.take().unwrap();
+        let Process { plugin, runtime, alive, ended, .. } = self.process.take().unwrap();
         self.dsh.attach(Weak::new());
         runtime.spawn(async move { plugin.close().await }).await.unwrap();
         drop(alive);
@@ -126,7 +128,10 @@ impl Rig {
 
     /// Moves the plugin's clock on.
     pub async fn skip(&self, span: Duration) {
-        let skipping = self.process.as_ref().unwrap().runtime.spawn(async move {
+        let Process { runtime, clock, .. } = self.process.as_ref().unwrap();
+        let alone = clock.clone().lock_owned().await;
+        let skipping = runtime.spawn(async move {
+            let _alone = alone;
             tokio::time::pause();
             tokio::time::advance(span).await;
             tokio::time::resume();
