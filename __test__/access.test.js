@@ -28,6 +28,19 @@ describe('access', { concurrency: true }, () => {
     assert.doesNotMatch(JSON.stringify(await model.allRequests()), /unheard/)
   })
 
+  test('a stranger who addresses the bot in a group hears of it in private, and the owner learns where', async () => {
+    const [stranger, group] = await Promise.all([newPerson(world, 'Passer-by'), openChat(world, { kind: 'group', name: 'Sales' })])
+    await feishu.acked(await feishu.addBot(group.id, stranger.id))
+    for (const text of ['unheard in a group', '/status']) await group.say(text, { from: stranger.id, ack: true })
+    const card = await requestOf(stranger)
+    assert.match(card.text, /wrote in Sales, which is not invited/)
+    await feishu.click(card, 'Admit')
+    await stranger.chat.sees(/again here/)
+    assert.deepEqual([(await stranger.chat.botMessages()).length, await group.botMessages()], [2, []])
+    assert.doesNotMatch(JSON.stringify(await model.allRequests()), /unheard/)
+    assert.match((await group.command('／invite　Ｇｒｏｕｐ')).text, /Everyone/)
+  })
+
   test("a group's invitation holds only there, and a member's only in invited groups", async () => {
     const [guest, member] = await Promise.all([newPerson(world, 'Guest'), newPerson(world, 'Member', 'user')])
     const [invited, other] = await Promise.all([invitedGroup(world), openChat(world, { kind: 'group' })])

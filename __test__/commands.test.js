@@ -214,6 +214,26 @@ describe('commands', { concurrency: true }, () => {
     await chat.reply(slow, it => /Finished <b>late<\/b>/.test(it.text))
   })
 
+  test("/stop ends a slow command of dsh's, but only for an admin", async () => {
+    const group = await invitedGroup()
+    const stuck = await group.say('/stuck')
+    await group.reply(stuck, it => /Running \/stuck/.test(it.text))
+    assert.match(await reply(group, '/stop', asMember), /Nothing is running/)
+    assert.match(await reply(group, '／Stop。'), /^Stopped \/stuck\.\s*$/)
+    await group.reply(stuck, it => /\/stuck was stopped/.test(it.text))
+    assert.match(await reply(group, '/stop'), /Nothing is running/)
+  })
+
+  test('/resume leaves out an archived session, which its id still finds', async () => {
+    const chat = await openChat(world)
+    const sessionId = await titled(chat, 'Shelved')
+    await chat.command('/new')
+    assert.match(await reply(chat, '/resume shelved'), /1 · Shelved/)
+    await web('workspace.archiveSession', { sessionId })
+    assert.match(await reply(chat, '/resume shelved'), /No session found/)
+    assert.match(await reply(chat, `/resume ${sessionId}`), /Session resumed/)
+  })
+
   test('the turn of /plan is shown in the chat, with its review', async () => {
     const chat = await openChat(world)
     const review = { name: 'exit_plan_mode', arguments: { plan: '# Paint the shed' } }

@@ -192,6 +192,23 @@ describe('a message', { concurrency: true }, () => {
     assert.equal((await chat.botMessages()).length, 1)
   })
 
+  test('takes along a file when it comes as /steer, after /new, or with a slash in front', async () => {
+    for (const [start, mark] of [['/steer', 'in-steered'], ['/new', 'in-afresh'], ['/checkout', 'in-slashed']]) {
+      const chat = await openChat(world)
+      await chat.say({ file: { name: 'log.txt', bytes: mark } })
+      await chat.ask(`${start} ${mark}`)
+      assert.deepEqual((await heard(mark)).paths.map(path => readFileSync(path, 'utf8')), [mark])
+    }
+  })
+
+  test('gets no file that /stop has discarded', async () => {
+    const chat = await openChat(world)
+    const file = await chat.say({ file: { name: 'wrong.txt', bytes: 'wrong' } })
+    assert.match((await chat.command('/stop')).text, /^Discarded what was waiting/)
+    await chat.ask('in-after-stop')
+    assert.deepEqual([(await heard('in-after-stop')).paths, await downloads(file)], [[], []])
+  })
+
   test('in a group takes only what its own sender put there lately', async () => {
     const [group, other] = [await openChat(world, { kind: 'group' }), await openChat(world, { kind: 'group' })]
     const file = name => ({ file: { name, bytes: name }, ack: true })

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { after, describe, test } from 'node:test'
 import { bash, saidBy } from './support/chat.js'
 import { invitedGroup, newPerson } from './support/people.js'
+import { callWeb } from './support/web.js'
 import { startWorld } from './support/world.js'
 
 const world = await startWorld({ patch: [{ insert: [{ id: 'schedule', name: '@deepseek-ai/dsh-schedule' }] }] })
@@ -72,6 +73,54 @@ describe("a member's turn", { concurrency: true }, () => {
     assert.doesNotMatch(JSON.stringify(last.card.buttons), /Always allow/)
     assert.doesNotMatch(await results('limited work'), /withheld-value/)
     assert.deepEqual(['../made-outside.txt', 'AGENTS.md', 'wider.txt', 'by-member'].map(inside).filter(existsSync), [])
+  })
+
+  test('asks once for a wider sandbox, and again for the same call later', async () => {
+    const group = await invitedGroup(world)
+    const wider = { sandbox_permissions: 'danger-full-access', justification: 'To note it outside' }
+    const step = { tools: [bash('echo ran >> ../escalated.txt', wider)] }
+    await model.script('wider work', step, step, 'Done.')
+    const sent = await group.say('wider work', asMember)
+    await decide(group, /danger-full-access[^]*To note it outside/, 'Allow once')
+    await decide(group, /escalated\.txt/, 'Reject')
+    await group.finished(sent)
+    assert.equal(readFileSync(inside('../escalated.txt'), 'utf8'), 'ran\n')
+  })
+
+  test('is still theirs when an admin presses Continue, which then leaves the card', async () => {
+    const [smooth, frugal] = [await invitedGroup(world), await invitedGroup(world)]
+    await frugal.command('/config pace frugal')
+    for (const group of [smooth, frugal]) {
+      await model.script('cut short', { text: 'Half of it.', finish: 'length' })
+      await model.script('Your last turn was cut off', touch('by-continuing'), 'The rest.')
+      const sent = await group.say('cut short', asMember)
+      await feishu.click(await group.finished(sent), 'Continue')
+      await decide(group, /touch by-continuing/, 'Reject')
+      await group.sees(/The rest/)
+      const used = await group.reply(sent, it => /Half of it[^]*Continued below/.test(it.text))
+      assert.deepEqual(used.card.buttons, [])
+    }
+  })
+
+  test('is limited under the minimal preset, which has no sandbox', async () => {
+    const group = await invitedGroup(world)
+    const { sessionId } = await callWeb(dsh, 'session.create', { cwd: workspace, agentPreset: 'minimal' })
+    await callWeb(dsh, 'session.rename', { sessionId, title: 'Minimal' })
+    assert.match((await group.command(`/resume ${sessionId}`)).text, /Session resumed/)
+    const editor = (command, name, more) => call('str_replace_editor', { command, path: inside(name), ...more })
+    await model.script('minimal work',
+      editor('view', 'notes.txt'),
+      editor('create', 'minimal.txt', { file_text: 'made' }),
+      editor('view', '.env'),
+      editor('create', '../minimal.txt', { file_text: 'made' }),
+      call('bash', { command: 'touch by-minimal' }),
+      'Done.')
+    const sent = await group.say('minimal work', asMember)
+    for (const shown of [/may hold secrets/, /outside the workspace/, /by-minimal/]) await decide(group, shown, 'Reject')
+    await group.finished(sent)
+    assert.match(await results('minimal work'), /needle in the notes/)
+    assert.doesNotMatch(await results('minimal work'), /withheld-value/)
+    assert.deepEqual(['minimal.txt', '../minimal.txt', 'by-minimal'].filter(name => existsSync(inside(name))), ['minimal.txt'])
   })
 
   test("limits a subagent's subagent, also after an admin's turn", async () => {

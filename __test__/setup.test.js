@@ -105,7 +105,7 @@ test('settings.json, edited by hand', async t => {
   mkdirSync(join(dsh.home, 'lark'))
   writeFileSync(file, broken)
   await world.restart()
-  const chat = await openChat(world, { user: feishu.member })
+  const chat = await openChat(world, { id: 'oc_member', user: feishu.member })
 
   await t.test('serves nobody while it is broken from the start, and connects once it is corrected', async () => {
     await dsh.untilStderr('nobody is served until settings.json is corrected')
@@ -125,8 +125,14 @@ test('settings.json, edited by hand', async t => {
     await save(good, CONNECTED)
   })
 
-  await t.test('can name another owner', async () => {
+  await t.test('can name another owner, which ends the turn and the access of the one before', async () => {
+    await world.model.script('handing over', { text: ['Working.', { gate: 'never' }] })
+    const running = await chat.say('handing over')
+    await chat.reply(running, message => answerOf(message) === 'Working.')
     await save({ ...good, owner: feishu.stranger, tint: 'green' }, 'tint')
+    assert.match((await chat.finished(running)).text, /access was taken away/)
+    await chat.say('/status')
+    await chat.sees(/Access needed/)
     assert.match((await (await openChat(world, { user: feishu.stranger })).command('/doctor')).text, /✓ Owner/)
   })
 

@@ -5,6 +5,7 @@ import { AsyncLocalStorage } from 'node:async_hooks'
 /** @import { HostCommand } from '../types/HostCommand.js' */
 /** @import { ListCommands } from '../types/ListCommands.js' */
 /** @import { RunCommand } from '../types/RunCommand.js' */
+/** @import { StopCommands } from '../types/StopCommands.js' */
 
 /** They only tell the web UI's page to do something. */
 const BROWSER_ONLY = new Set(['export'])
@@ -16,6 +17,8 @@ export function hostCommands({ ctx, pool }) {
   const running = new AsyncLocalStorage()
   /** @type {HostCommand[] | undefined} */
   let lastSeen
+  /** @type {Set<{session: string, name: string, stop: AbortController}>} */
+  const unfinished = new Set()
 
   // dsh marks the text of `/plan <text>` as typed by a person, which would leave its turn to the web UI.
   ctx.on('session/event', (session, { type, data }) => {
@@ -42,17 +45,30 @@ export function hostCommands({ ctx, pool }) {
 
     /** @param {RunCommand} request */
     async 'commands.run'({ session, line, message }) {
-      const agent = await pool.open(session)
-      /** @type {{session: string, message?: string}} */
-      const command = { session: session.id, message }
+      const stop = new AbortController()
+      /** @type {{session: string, name: string, stop: AbortController, message?: string}} */
+      const command = { session: session.id, name: line.split(' ')[0], stop, message }
+      unfinished.add(command)
       try {
-        const signal = AbortSignal.timeout(DEADLINE_MS)
+        const agent = await pool.open(session)
+        const signal = AbortSignal.any([stop.signal, AbortSignal.timeout(DEADLINE_MS)])
         const done = await running.run(command, () => ctx.get('commands')?.execute(agent, line, [], signal))
-        return done && { failed: done.result.kind === 'error', text: done.result.text ?? '' }
+        return done && { failed: done.result.kind === 'error', stopped: false, text: done.result.text ?? '' }
+      } catch (error) {
+        if (!stop.signal.aborted) throw error
+        return { failed: false, stopped: true, text: '' }
       } finally {
+        unfinished.delete(command)
         // A turn that the command started inherits its context.
         command.message = undefined
       }
+    },
+
+    /** @param {StopCommands} request */
+    'commands.stop'({ session }) {
+      const its = [...unfinished].filter(command => command.session === session)
+      for (const { stop } of its) stop.abort()
+      return its.map(({ name }) => name)
     },
   }
 }

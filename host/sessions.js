@@ -51,6 +51,8 @@ export function storedSessions({ ctx, plugin, pool }) {
       })
     },
 
+    'sessions.archived': () => ctx.get('workspaceRegistry')?.archivedSessionIds ?? [],
+
     /** @param {InspectWork} request */
     'sessions.work': ({ sessions }) => Promise.all(sessions.map(pool.work)),
 

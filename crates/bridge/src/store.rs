@@ -26,6 +26,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/006_delegations.sql"),
     include_str!("../migrations/007_recovery.sql"),
     include_str!("../migrations/008_changes.sql"),
+    include_str!("../migrations/009_continued.sql"),
 ];
 
 /// No new message is taken while writes fail, so only work in hand adds to the backlog.

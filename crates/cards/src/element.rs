@@ -71,8 +71,11 @@ pub(crate) fn inert(text: &Text) -> Text {
     text.map(|text| text.lines().map(escape).collect::<Vec<_>>().join("\n"))
 }
 
+/// Line by line, since a tag does not reach into the next paragraph.
 pub(crate) fn coloured(colour: &str, source: &Text) -> Text {
-    source.map(|source| format!("<font color='{colour}'>{source}</font>"))
+    let wrap =
+        |line: &str| if line.is_empty() { String::new() } else { format!("<font color='{colour}'>{line}</font>") };
+    source.map(|source| source.lines().map(wrap).collect::<Vec<_>>().join("\n"))
 }
 
 pub(crate) fn aside(text: &Text) -> Value {

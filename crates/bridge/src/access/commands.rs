@@ -10,7 +10,7 @@ use super::{
     service::{self, Change},
 };
 use crate::{
-    commands::{Command, Invocation, Outcome},
+    commands::{self, Command, Invocation, Outcome},
     routing::Address,
 };
 
@@ -68,7 +68,7 @@ async fn remove(call: Invocation) -> Outcome {
 
 /// Phones leave out the space before a mention.
 fn first_word(call: &Invocation) -> String {
-    call.arguments.split(|letter: char| letter.is_whitespace() || letter == '@').next().unwrap_or("").to_lowercase()
+    commands::first_word(call.arguments.split('@').next().unwrap_or_default()).0
 }
 
 async fn change_people(call: &Invocation, change: fn(OpenId) -> Change, usage: Text) -> Outcome {

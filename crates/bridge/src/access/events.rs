@@ -61,6 +61,11 @@ impl Access {
         self.groups.read().get(chat).is_some_and(|group| group.left)
     }
 
+    /// The id stands in for the name of a group that we did not see the bot join.
+    pub(super) fn name_of(&self, chat: &ChatId) -> String {
+        self.groups.read().get(chat).and_then(|group| group.name.clone()).unwrap_or_else(|| chat.to_string())
+    }
+
     /// A new message shows that the bot is back in a chat, should we have missed its return.
     pub fn heard_in(&self, message: &Message) {
         let is_back = |group: &Group| group.left && group.changed_ms < message.created_ms;

@@ -166,7 +166,7 @@ async fn invite_group(app: &Arc<App>, chat: &ChatId) -> Result<Text, Text> {
 async fn remove_group(app: &Arc<App>, chat: &ChatId) -> Result<Text, Text> {
     let group = app.access.groups.read().get(chat).filter(|group| group.invited).cloned();
     let group = group.ok_or_else(|| text!("That group is not invited.", "该群未被邀请。"))?;
-    let name = group.name.clone().unwrap_or_else(|| chat.to_string());
+    let name = app.access.name_of(chat);
     let stored = app.access.groups.write().set(chat, Some(Group { invited: false, changed_ms: now_ms(), ..group }));
     conclude(
         app,

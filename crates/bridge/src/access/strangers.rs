@@ -59,12 +59,13 @@ pub(super) fn meet(app: &Arc<App>, person: &OpenId, place: &Place) {
     app.delivery.notify(&notice_id("told", person, since_ms), &Address::person(person), told);
 
     let (asking, person, direct) = (app.clone(), person.clone(), place.direct);
+    let group = (!direct).then(|| app.access.name_of(&place.chat));
     app.tasks.spawn("access request", async move {
         let name = asking.names.of(&person).await;
         // Held until the card is queued, so that an answer from elsewhere finds a card to close.
         let mut people = asking.access.people.write();
         if people.get(&person).is_some_and(|known| known.standing == Standing::Asking) {
-            let card = request_card(&person, &name, direct);
+            let card = request_card(&person, &name, group);
             drop(people.set(&person, Some(Person { name, standing: Standing::Asking, since_ms })));
             asking.delivery.notify(&notice_id("request", &person, since_ms), &Address::person(&owner), card);
         }
@@ -86,7 +87,7 @@ fn open_request(app: &App, person: &OpenId) -> Option<i64> {
     })
 }
 
-fn request_card(person: &OpenId, name: &str, direct: bool) -> Notice {
+fn request_card(person: &OpenId, name: &str, group: Option<String>) -> Notice {
     let card = Notice::titled(Tone::Warning, text!("Someone asks for access", "有人申请使用"))
         .field(text!("Name", "姓名"), Text::verbatim(name))
         .field(text!("Id", "ID"), Text::verbatim(&**person))
@@ -94,11 +95,13 @@ fn request_card(person: &OpenId, name: &str, direct: bool) -> Notice {
             "A member can have the agent read and edit the workspace. Anything else asks an admin first.",
             "成员可以让智能体读取和编辑工作区，其他操作需先经管理员批准。"
         ));
-    let from_group = text!(
-        "They wrote in a group that is not invited. Admitting opens only their direct chat; /invite group opens the group.",
-        "对方是在未邀请的群里发的消息。批准后仅可单聊；如需开放该群，请在群里发送 /invite group。"
-    );
-    if direct { card } else { card.aside(from_group) }.buttons([
+    let from_group = group.map(|group| {
+        text!(
+            "They wrote in {group}, which is not invited. Admit opens only their direct chat; to open the group, send /invite group there.",
+            "对方在未邀请的群 {group} 里发了消息。批准后仅可单聊；如需开放该群，请在群里发送 /invite group。"
+        )
+    });
+    from_group.into_iter().fold(card, Notice::aside).buttons([
         button(text!("Admit", "批准"), "admit", None, person).styled(ButtonStyle::Primary),
         button(text!("Ignore", "忽略"), "ignore", None, person),
     ])
@@ -113,8 +116,8 @@ pub(super) fn close_request(app: &App, person: &OpenId, since_ms: i64, outcome: 
     app.delivery.revise(&notice_id("request", person, since_ms), outcome.clone().into());
     if app.access.personal_role(person) >= Role::Member {
         let welcome = text!(
-            "You have access now. Send your message again, or /help.",
-            "你已获得使用权限。请重新发送消息，或发送 /help 查看帮助。"
+            "You have access now. Send your message again here, or /help.",
+            "你已获得使用权限。请在这里重新发送消息，或发送 /help 查看帮助。"
         );
         app.delivery.notify(&notice_id("admitted", person, since_ms), &Address::person(person), welcome.into());
     }

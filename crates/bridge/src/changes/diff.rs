@@ -9,7 +9,7 @@ use workspace::{
 };
 
 use super::{commands::Asked, explain, words};
-use crate::{access::Role, files, limits::dsh_home};
+use crate::{access::Role, files};
 
 /// More than this is no pleasure to scroll through on a phone.
 const CARD_LINES: usize = 150;
@@ -67,7 +67,7 @@ async fn sort_out(asked: &Asked<'_>, changes: Vec<Change>) -> Result<(Vec<Change
     if asked.caller.role >= Role::Admin && asked.origin.place.direct {
         return Ok((changes, Vec::new()));
     }
-    let (root, dsh_home) = (asked.record.location.directory.clone(), dsh_home(&asked.app.core).to_owned());
+    let (root, dsh_home) = (asked.record.location.directory.clone(), asked.app.core.options.dsh_home().to_owned());
     files::blocking(move || {
         let workspace = Workspace::new(&root, &dsh_home);
         let is_linked_secret = |path: &Path| workspace.locate(path).is_ok_and(|it| it.standing == Standing::Secret);

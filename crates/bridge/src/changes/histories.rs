@@ -7,7 +7,6 @@ use workspace::git::{History, Location};
 
 use crate::{
     core::Core,
-    limits::dsh_home,
     store::{Json, StoreError, json, readable},
 };
 
@@ -52,5 +51,5 @@ impl Histories {
 }
 
 fn open(core: &Core, location: Location, id: &str) -> Arc<History> {
-    Arc::new(History::new(location, core.options.state_dir.join("snapshots").join(id), dsh_home(core)))
+    Arc::new(History::new(location, core.options.state_dir.join("snapshots").join(id), core.options.dsh_home()))
 }

@@ -3,11 +3,11 @@
 use cards::{Notice, Text, Tone, duration, text};
 use futures_util::FutureExt;
 
-use super::{Answer, Command, Invocation, Outcome, config, help, sessions::shown};
+use super::{Answer, Command, Invocation, Outcome, config, help, passthrough, sessions::shown};
 use crate::{
     access::Role,
     conversation::Overview,
-    quota,
+    files, quota,
     routing::Place,
     sessions::{Activity, conversations},
 };
@@ -20,7 +20,7 @@ pub const COMMANDS: &[Command] = &[
         usage: "",
         needs: Role::Member,
         help: || text!("Stop the running turn", "停止当前这一轮"),
-        run: |call| call.now(|call| Ok(call.conversation().stop(&call.caller, None)?.into())),
+        run: |call| stop(call).boxed(),
     },
     Command {
         names: &["steer"],
@@ -66,6 +66,16 @@ pub const UPKEEP: &[Command] = &[
         run: |call| help::help(call).boxed(),
     },
 ];
+
+async fn stop(call: Invocation) -> Outcome {
+    let conversation = call.conversation();
+    let held = files::stop_waiting(&call.app, &call.caller, &conversation.place);
+    let (was_busy, turn) = (conversation.overview().busy, conversation.stop(&call.caller, None));
+    let others: Vec<_> = passthrough::stop(&call).await.into_iter().chain(held).collect();
+    let (Ok(turn) | Err(turn)) = turn;
+    let turn = (was_busy || others.is_empty()).then_some(turn);
+    Ok(turn.into_iter().chain(others).fold(Notice::default(), Notice::line).into())
+}
 
 pub(super) fn steer(mut call: Invocation) -> Outcome {
     if call.arguments.is_empty() {

@@ -14,19 +14,19 @@ pub async fn help(call: Invocation) -> Outcome {
     ));
     for group in GROUPS {
         let usable = group.commands().filter(|command| command.needs <= call.caller.role);
-        notice = section(notice, (group.title)(), usable.map(|it| (synopsis(it.names[0], it.usage), purpose(it))));
+        notice = section(notice, &(group.title)(), usable.map(|it| (synopsis(it.names[0], it.usage), purpose(it))));
     }
     if call.caller.role >= Role::Admin {
         let offered = passthrough::offered(&call).await.into_iter().take(HOST_COMMANDS_SHOWN);
         let rows = offered.map(|it| {
             (cards::clip(&synopsis(&it.name, &it.usage), 60), Text::verbatim(cards::clip(&it.description, 80)))
         });
-        notice = section(notice, text!("From dsh", "dsh 自带命令"), rows);
+        notice = section(notice, &text!("From dsh", "dsh 自带命令"), rows);
     }
     Ok(notice.into())
 }
 
-fn section(notice: Notice, title: Text, rows: impl Iterator<Item = (String, Text)>) -> Notice {
+fn section(notice: Notice, title: &Text, rows: impl Iterator<Item = (String, Text)>) -> Notice {
     let mut rows = rows.peekable();
     let notice = if rows.peek().is_some() { notice.line(title.map(|title| format!("▍{title}"))) } else { notice };
     // On a phone the two don't fit on one line, and run together when they wrap.

@@ -25,7 +25,8 @@ pub fn parse(request: &Request) -> Option<Line> {
 pub fn parse_text(text: &str) -> Option<Line> {
     let rest = text.trim_start().strip_prefix(['/', '／'])?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    let name = half_width(name);
+    // Two spaces, or habit, put a full stop after a command.
+    let name = half_width(name.trim_end_matches(['.', '。', '!', '！']));
     let is_name = name.len() <= LONGEST_NAME
         && name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_'));
@@ -91,6 +92,13 @@ mod tests {
                 Some(Line { name: "steer".into(), arguments: "use  tabs".into() }),
                 "{typed}"
             );
+        }
+    }
+
+    #[test]
+    fn a_full_stop_does_not_make_a_prompt() {
+        for typed in ["/stop. ", "/Stop。", "／stop！！"] {
+            assert_eq!(parse_text(typed), Some(Line { name: "stop".into(), arguments: String::new() }), "{typed}");
         }
     }
 

@@ -8,7 +8,7 @@ use super::{Answer, Invocation, Outcome, reply_id};
 use crate::{
     access::Role,
     decisions,
-    host::sessions::{CommandResult, HostCommand, ListCommands, RunCommand},
+    host::sessions::{CommandResult, HostCommand, ListCommands, RunCommand, StopCommands},
     sessions::dsh_failed,
 };
 
@@ -56,15 +56,20 @@ async fn pass(call: &Invocation, name: &str) -> Outcome {
     call.conversation().expect_turn_for(call.request.clone());
     let mut running =
         std::pin::pin!(app.core.host.call(RunCommand { session, line, message: origin.message.to_string() }));
+    let running_id = format!("{}:running", reply_id(origin));
     let result = if let Ok(result) = tokio::time::timeout(SAY_RUNNING_AFTER, &mut running).await {
         result
     } else {
         let waiting = Notice::default()
             .aside(text!("Running /{name}. Its result will follow.", "正在执行 /{name}，稍后告知结果。"));
-        app.delivery.notify(&format!("{}:running", reply_id(origin)), &origin.reply(), waiting);
+        app.delivery.notify(&running_id, &origin.reply(), waiting);
         running.await
     };
-    let CommandResult { failed, text } = result.map_err(dsh_failed)?.ok_or_else(|| unknown(name))?;
+    let CommandResult { failed, stopped, text } = result.map_err(dsh_failed)?.ok_or_else(|| unknown(name))?;
+    if stopped {
+        app.delivery.revise(&running_id, Notice::default().aside(text!("/{name} was stopped.", "/{name} 已停止。")));
+        return Ok(Answer::Done);
+    }
     let notice = Notice::titled(if failed { Tone::Error } else { Tone::Success }, Text::verbatim(format!("/{name}")));
     let text = app.core.secrets.masker().mask(text.trim()).into_owned();
     Ok(match text.char_indices().nth(LONGEST_RESULT) {
@@ -73,6 +78,14 @@ async fn pass(call: &Invocation, name: &str) -> Outcome {
         None => notice.literal(text),
     }
     .into())
+}
+
+/// Ends dsh's commands that are running in this conversation, and names them.
+pub async fn stop(call: &Invocation) -> Option<Text> {
+    let session =
+        call.app.sessions.session_at(&call.request.origin.place).filter(|_| call.caller.role >= Role::Admin)?;
+    let names = call.app.core.host.call(StopCommands { session }).await.ok()?.join(", ");
+    (!names.is_empty()).then(|| text!("Stopped {names}.", "已停止 {names}。"))
 }
 
 fn unknown(name: &str) -> Text {

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     access::Role,
     clock::now_ms,
+    host::sessions::ListArchived,
     sessions::{Entry, Halt, Switch, Switched},
 };
 
@@ -203,15 +204,17 @@ async fn resume(mut call: Invocation) -> Outcome {
     let force = call.take_force();
     let typed = unquote(&call.arguments);
     let named = call.app.sessions.catalog.find(|entry| entry.is_called(typed));
-    let [entry] = &named[..] else { return Ok(picker(&call, &typed.to_lowercase()).into()) };
+    let [entry] = &named[..] else { return Ok(picker(&call, &typed.to_lowercase()).await.into()) };
     let outcome = call.switch(force).resume(&entry.id).await;
     call.report_switch(outcome, text!("Session resumed", "已恢复会话"), "resume", &entry.id)
 }
 
-fn picker(call: &Invocation, typed: &str) -> Notice {
+async fn picker(call: &Invocation, typed: &str) -> Notice {
+    let archived = call.app.core.host.call(ListArchived {}).await.unwrap_or_default();
     let (sessions, place) = (&call.app.sessions, &call.request.origin.place);
     let (everywhere, words) = call.scope(typed);
-    let found = sessions.catalog.find(|it| (everywhere || it.place.as_ref() == Some(place)) && it.mentions(words));
+    let is_listed = |it: &Entry| (everywhere || it.place.as_ref() == Some(place)) && !archived.contains(&it.id);
+    let found = sessions.catalog.find(|it| is_listed(it) && it.mentions(words));
     let (current, total) = (sessions.session_at(place), found.len());
     let (mut notice, mut buttons) = (Notice::titled(Tone::Info, text!("Sessions", "会话")), Vec::new());
     for (number, entry) in (1..).zip(found.iter().take(PAGE_SIZE)) {

@@ -104,7 +104,7 @@ impl<'a> Attachments<'a> {
         if self.pictures.len() >= most {
             return Err(text!("dsh takes {most} pictures in a message.", "dsh 每条消息最多接收 {most} 张图片。"));
         }
-        let bytes = files::read_up_to(download.path.clone(), files::MAX_DOWNLOAD_BYTES).await?;
+        let bytes = files::read_up_to(download.own_copy(), files::MAX_DOWNLOAD_BYTES).await?;
         let picture = files::fit(bytes, PictureLimits { bytes: limits.bytes, side: limits.side }).await?;
         let store = StorePicture { data: STANDARD.encode(picture.bytes), media_type: picture.media_type.into() };
         self.pictures.push(host.call(store).await.map_err(|error| Text::verbatim(error.cause))?);

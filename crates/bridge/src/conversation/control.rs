@@ -104,6 +104,7 @@ impl Conversation {
     pub fn steer(&self, caller: &Caller, request: Request) -> Result<(), Text> {
         let mut state = self.state.lock();
         may_control(caller, &state)?;
+        self.app.files.attach_to(&request.message);
         let how = if state.is_busy() { As::Steering } else { As::Turn };
         if how == As::Steering {
             self.app.delivery.acknowledge(&request.message.id);

@@ -164,6 +164,7 @@ impl Conversation {
 
     /// Runs a message as a turn of its own, after those that came before it.
     pub fn submit(&self, request: Request) {
+        self.app.files.attach_to(&request.message);
         let mut state = self.state.lock();
         state.last_used = Instant::now();
         if state.is_busy() {

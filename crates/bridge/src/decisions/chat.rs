@@ -1,6 +1,6 @@
 //! Where in Lark a decision is shown, and whether it got there.
 
-use std::{future::pending, sync::Arc, time::Duration};
+use std::{future::pending, sync::Arc};
 
 use cards::{Notice, Text, text};
 use futures_util::{
@@ -20,13 +20,12 @@ use crate::{
     app::App,
     audit::Actor,
     clock::now_ms,
+    delivery::AFTER_THE_TOAST,
     routing::{Address, Origin, Place},
     store::{Json, json},
 };
 
 const ADMINS_ASKED: usize = 10;
-/// Lark undoes an edit of a card that reaches it before the answer to the click.
-const AFTER_THE_TOAST: Duration = Duration::from_millis(300);
 
 /// The conversation on whose behalf a decision is asked.
 pub struct Audience {

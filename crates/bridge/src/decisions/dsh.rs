@@ -51,6 +51,9 @@ pub async fn approval(core: Arc<Core>, request: DshApproval) -> DshOutcome {
     // A member's turn gets no standing permission to leave the sandbox.
     let may_remember = !arguments.is_null() && limits::rights(&core, &asker.session).await == Rights::Full;
     let (reason, is_escalation) = explain(reason, sandbox);
+    if is_escalation && limits::take_allowed_escalation(&core, &asker, &tool, &arguments).await {
+        return DshOutcome::AllowedOnce;
+    }
     let approval = Approval {
         subject: match arguments {
             Value::Null => Subject::Other { input: String::new() },
@@ -73,15 +76,16 @@ fn explain(reason: Option<String>, sandbox: &str) -> (Text, bool) {
         return (text!("dsh asks before this runs.", "dsh 要求先获得批准。"), false);
     };
     match reason.strip_prefix(&format!("escalate sandbox to {sandbox}: ")) {
-        Some(why) => {
-            let wider = text!(
-                "This needs more than the sandbox allows ({sandbox}). The agent says: {why}",
-                "此操作超出沙箱的限制（{sandbox}）。智能体的理由：{why}"
-            );
-            (wider, true)
-        }
+        Some(why) => (escalation_reason(sandbox, why), true),
         None => (Text::verbatim(reason), false),
     }
+}
+
+pub fn escalation_reason(sandbox: &str, why: &str) -> Text {
+    text!(
+        "This needs more than the sandbox allows ({sandbox}). The agent says: {why}",
+        "此操作超出沙箱的限制（{sandbox}）。智能体的理由：{why}"
+    )
 }
 
 pub async fn questions(core: Arc<Core>, request: DshQuestions) -> Result<Vec<Answer>, String> {

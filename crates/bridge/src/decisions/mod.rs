@@ -28,6 +28,7 @@ use std::{
 pub use chat::{chat_left, recover, suspend};
 use decision::{Decision, Ending};
 pub use desk::WaitingDecision;
+pub use dsh::escalation_reason;
 pub use replies::{BUTTONS, COMMANDS, take_answer};
 pub use request::{Answer, Approval, Asker, Choice, Matter, Question, Response, Subject, Verdict};
 use tokio::sync::watch;

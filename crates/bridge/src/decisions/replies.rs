@@ -17,7 +17,7 @@ use crate::{
     app::App,
     audit::{self, Entry},
     buttons::{Action, Press},
-    commands::{Command, Invocation, Outcome},
+    commands::{Command, Invocation, Outcome, first_word},
     conversation::Request,
 };
 
@@ -141,10 +141,12 @@ fn choice(matter: &Matter, press: &Press) -> Option<Response> {
 
 async fn commanded(call: Invocation, mut response: Response) -> Outcome {
     let mut number = None;
-    for word in call.arguments.to_lowercase().split_whitespace() {
+    for word in call.arguments.split_whitespace().map(|typed| first_word(typed).0) {
         match word.parse::<u32>() {
             Ok(given) if number.is_none() => number = Some(given),
-            _ if response == Response::Allow && matches!(word, "always" | "始终") => response = Response::AlwaysAllow,
+            _ if response == Response::Allow && matches!(&*word, "always" | "始终") => {
+                response = Response::AlwaysAllow;
+            }
             _ => {
                 return Err(text!(
                     "Nothing was decided. Type /allow, /allow always or /reject, and at most the request's number.",

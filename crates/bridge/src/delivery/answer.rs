@@ -30,7 +30,10 @@ impl Writer {
             crate::files::show_pictures(&self.delivery.client, &self.head, &mut view).await;
             let outcome = self.deliver(&view).await;
             match &outcome {
-                Ok(()) => view.ending.iter().for_each(|ending| self.ring(ending)),
+                Ok(()) => {
+                    self.prepare_for_continue(&view);
+                    view.ending.iter().for_each(|ending| self.ring(ending));
+                }
                 Err(error) => self.confess(error),
             }
             self.sheets.arrived = Some(outcome.is_ok());

@@ -6,6 +6,7 @@
 
 mod answer;
 mod backoff;
+mod continued;
 mod fallback;
 mod notices;
 mod pace;
@@ -30,6 +31,9 @@ use crate::{core::Core, lanes::Lanes, quota::Quota, secrets::Secrets, store::Sto
 
 /// A reaction that would come later than this says nothing that the card has not.
 const REACT_WITHIN: Duration = Duration::from_secs(3);
+
+/// Lark undoes an edit of a card that reaches it before the answer to the click.
+pub const AFTER_THE_TOAST: Duration = Duration::from_millis(300);
 
 #[derive(Clone)]
 pub struct Delivery(Arc<Shared>);

@@ -19,7 +19,7 @@ const SEQUENCE_LEAP: u32 = 100_000;
 /// A card that can be written after it was sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LiveCard {
-    id: CardId,
+    pub id: CardId,
     /// `None` until Lark has confirmed the send.
     pub message: Option<MessageId>,
     sequence: u32,
@@ -104,7 +104,7 @@ impl Sheets {
         let fit = self.fallback.fit(view.ending.is_some(), &view.images);
         let Page { elements, next, .. } = markdown::page(&view.answer, &from, &fit);
         let source = from.offset()..next.as_ref().map_or(view.answer.len(), Cursor::offset);
-        let layout = if next.is_some() { Layout::continued(elements) } else { Layout::last(view, elements) };
+        let layout = if next.is_some() { Layout::continued(elements) } else { Layout::last(view, &elements) };
         let seal = next.map(|next| Seal { digest: shown(view, source.clone()), next });
         Draft { index, layout: self.fallback.audited(layout), source, seal }
     }

@@ -1,16 +1,20 @@
 //! Attachments on disk: inside the workspace, where a member's turn may read too, and hidden from git.
 
 use std::{
+    ffi::OsStr,
     fs,
     hash::{DefaultHasher, Hash, Hasher},
-    io::{self, Read, Write},
+    io::{self, Read},
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
+use cap_primitives::fs::{open_ambient_dir, open_dir_nofollow};
+use cap_std::{ambient_authority, fs::Dir};
 use cards::Text;
 use lark::{Attachment, AttachmentKind, MessageId, ResourceKind};
+use tempfile::TempDir;
 
 use super::{blocking, briefly, pictures, reason};
 use crate::{
@@ -22,6 +26,7 @@ use crate::{
 /// Lark's own limit.
 pub const MAX_DOWNLOAD_BYTES: u64 = 100 << 20;
 const FOLDER: &str = ".lark-files";
+const STAGED: &str = "attachment";
 const IGNORE_ALL: &str = "*\n";
 const KEEP_MS: i64 = 7 * 24 * 60 * 60 * 1000;
 const MAX_STEM_BYTES: usize = 150;
@@ -30,18 +35,28 @@ const MAX_EXTENSION_BYTES: usize = 16;
 pub struct Download {
     pub path: PathBuf,
     pub is_picture: bool,
+    staging: TempDir,
+}
+
+impl Download {
+    /// A copy that lasts as long as this value. The one in the workspace may have been swapped for a link.
+    pub fn own_copy(&self) -> PathBuf {
+        self.staging.path().join(STAGED)
+    }
 }
 
 pub async fn download(app: &App, workspace: &Path, message: &MessageId, what: &Attachment) -> Result<Download, Text> {
-    let folder = workspace.join(FOLDER);
-    let path = folder.join(file_name(message, what));
-    blocking(move || prepare(&folder)).await?;
+    let path = workspace.join(FOLDER).join(file_name(message, what));
+    let mut download = Download { path, is_picture: false, staging: blocking(tempfile::tempdir).await? };
+    let (workspace, staged, store) = (workspace.to_owned(), download.own_copy(), app.core.store.clone());
+    let folder = blocking(move || prepare(&workspace)).await?;
     let kind = if what.kind == AttachmentKind::Image { ResourceKind::Image } else { ResourceKind::File };
-    let fetched = briefly(|| app.client.download(message, &what.key, kind, &path, MAX_DOWNLOAD_BYTES)).await;
+    let fetched = briefly(|| app.client.download(message, &what.key, kind, &staged, MAX_DOWNLOAD_BYTES)).await;
     fetched.map_err(|error| reason(&error))?;
-    let store = app.core.store.clone();
     blocking(move || {
-        let download = identify(path, kind)?;
+        identify(&mut download, kind)?;
+        let staging = Dir::open_ambient_dir(&download.staging, ambient_authority())?;
+        put(&folder, download.path.file_name().unwrap_or_default(), |draft| staging.copy(STAGED, &folder, draft))?;
         let row = (Json(download.path.clone()), now_ms());
         store.write(move |db| db.execute("INSERT OR REPLACE INTO downloads VALUES (?, ?)", row));
         Ok(download)
@@ -49,25 +64,29 @@ pub async fn download(app: &App, workspace: &Path, message: &MessageId, what: &A
     .await
 }
 
-/// The agent can write here, so a link in the place of the folder or of its `.gitignore` is never followed.
-fn prepare(folder: &Path) -> io::Result<()> {
-    let unless_there =
-        |error: io::Error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) };
-    fs::create_dir(folder).or_else(unless_there)?;
-    if !is_real_folder(folder) {
-        return Err(io::Error::other(format!("{} is a link or a file. Remove it.", folder.display())));
-    }
-    let ignore = folder.join(".gitignore");
-    let is_plain = ignore.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() == IGNORE_ALL.len() as u64);
-    if is_plain && fs::read(&ignore)? == IGNORE_ALL.as_bytes() {
-        return Ok(());
-    }
-    let _ = fs::remove_file(&ignore);
-    fs::File::create_new(ignore).and_then(|mut file| file.write_all(IGNORE_ALL.as_bytes())).or_else(unless_there)
+fn prepare(workspace: &Path) -> io::Result<Dir> {
+    let made = fs::create_dir(workspace.join(FOLDER));
+    made.or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })?;
+    let folder = open_folder(workspace)?;
+    put(&folder, ".gitignore".as_ref(), |draft| folder.write(draft, IGNORE_ALL))?;
+    Ok(folder)
 }
 
-fn is_real_folder(folder: &Path) -> bool {
-    dunce::canonicalize(folder).is_ok_and(|real| real == folder && real.is_dir())
+/// The agent can write here at any moment. So the folder is opened without following a link, and used by its handle.
+fn open_folder(workspace: &Path) -> io::Result<Dir> {
+    let root = open_ambient_dir(workspace, ambient_authority())?;
+    if dunce::canonicalize(workspace)? != workspace {
+        return Err(io::Error::other(format!("{} has become a link.", workspace.display())));
+    }
+    let not_real =
+        |_| io::Error::other(format!("{} is a link or a file. Remove it.", workspace.join(FOLDER).display()));
+    open_dir_nofollow(&root, FOLDER.as_ref()).map(Dir::from_std_file).map_err(not_real)
+}
+
+/// By renaming, which replaces a planted link where writing would follow it.
+fn put<T>(folder: &Dir, name: &OsStr, write: impl FnOnce(&str) -> io::Result<T>) -> io::Result<()> {
+    let draft = format!(".{}", uuid::Uuid::new_v4().simple());
+    write(&draft).and_then(|_| folder.rename(&draft, folder, name)).inspect_err(|_| drop(folder.remove_file(&draft)))
 }
 
 /// The prefix keeps files of one name apart, and keeps any from being an `AGENTS.md` or a `.gitignore`.
@@ -93,16 +112,15 @@ fn safe_name(name: &str) -> String {
 }
 
 /// A picture comes without a name, and tools tell its format by its extension.
-fn identify(mut path: PathBuf, kind: ResourceKind) -> io::Result<Download> {
+fn identify(download: &mut Download, kind: ResourceKind) -> io::Result<()> {
     let mut start = Vec::new();
-    fs::File::open(&path)?.take(32).read_to_end(&mut start)?;
+    fs::File::open(download.own_copy())?.take(32).read_to_end(&mut start)?;
     let format = pictures::format_of(&start);
+    download.is_picture = format.is_some();
     if kind == ResourceKind::Image {
-        let named = path.with_extension(format.map_or("bin", |format| format.extensions_str()[0]));
-        fs::rename(&path, &named)?;
-        path = named;
+        download.path.set_extension(format.map_or("bin", |format| format.extensions_str()[0]));
     }
-    Ok(Download { path, is_picture: format.is_some() })
+    Ok(())
 }
 
 pub async fn clean_up(app: Arc<App>) {
@@ -122,9 +140,11 @@ async fn remove_before(store: &Store, time_ms: i64) {
     });
     for path in old.await.unwrap_or_default() {
         // One that someone has moved or removed since is no longer ours.
-        let _ =
-            blocking(move || path.parent().filter(|it| is_real_folder(it)).map_or(Ok(()), |_| fs::remove_file(&path)))
-                .await;
+        let _ = blocking(move || {
+            let workspace = path.ancestors().nth(2).unwrap_or(&path);
+            open_folder(workspace)?.remove_file(path.file_name().unwrap_or_default())
+        })
+        .await;
     }
 }
 
@@ -148,24 +168,34 @@ mod tests {
     #[cfg(unix)]
     #[test]
     fn planted_links_are_not_followed() {
+        use std::os::unix::fs::symlink;
         let temporary = tempfile::tempdir().unwrap();
         let root = temporary.path().canonicalize().unwrap();
-        let (linked, real, outside) = (root.join("linked"), root.join("real"), root.join("outside"));
-        fs::create_dir(&real).unwrap();
-        std::os::unix::fs::symlink(&real, &linked).unwrap();
-        assert!(prepare(&linked).unwrap_err().to_string().contains("is a link"));
+        let [folder, moved, other] = [FOLDER, "moved", "other"].map(|name| root.join(name));
+        fs::create_dir(&other).unwrap();
+        symlink("other", &folder).unwrap();
+        assert!(prepare(&root).unwrap_err().to_string().contains("is a link"));
 
-        fs::write(&outside, "mine").unwrap();
-        std::os::unix::fs::symlink(&outside, real.join(".gitignore")).unwrap();
-        prepare(&real).unwrap();
-        assert_eq!([outside, real.join(".gitignore")].map(|path| fs::read_to_string(path).unwrap()), ["mine", "*\n"]);
+        fs::remove_file(&folder).unwrap();
+        fs::create_dir(&folder).unwrap();
+        fs::write(folder.join("kept"), "mine").unwrap();
+        symlink("kept", folder.join(".gitignore")).unwrap();
+        let opened = prepare(&root).unwrap();
+        // Swapped between the check and the write.
+        fs::rename(&folder, &moved).unwrap();
+        symlink("other", &folder).unwrap();
+        put(&opened, "saved".as_ref(), |draft| opened.write(draft, "sent")).unwrap();
+        let read = |name| fs::read_to_string(moved.join(name)).unwrap();
+        assert_eq!(["kept", ".gitignore", "saved"].map(read), ["mine", "*\n", "sent"]);
+        assert_eq!(fs::read_dir(other).unwrap().count(), 0);
     }
 
     #[tokio::test]
     async fn the_clean_up_removes_old_downloads_only() {
         let temporary = tempfile::tempdir().unwrap();
         let root = dunce::canonicalize(temporary.path()).unwrap();
-        let store = Store::open(root.join("lark.db"));
+        let (store, root) = (Store::open(root.join("lark.db")), root.join(FOLDER));
+        fs::create_dir(&root).unwrap();
         for (name, saved_ms) in [("old", Some(1)), ("new", Some(3)), ("unlisted", None)] {
             fs::write(root.join(name), name).unwrap();
             if let Some(row) = saved_ms.map(|saved_ms| (Json(root.join(name)), saved_ms)) {

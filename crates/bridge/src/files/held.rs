@@ -5,12 +5,13 @@
 
 use std::{sync::Arc, time::Duration};
 
+use cards::{Text, text};
 use lark::{AttachmentKind, Body, Form, Message, MessageId};
 use parking_lot::Mutex;
 use rusqlite::params;
 
 use crate::{
-    access::Role,
+    access::{Caller, Role},
     app::App,
     conversation::Request,
     inbox,
@@ -27,6 +28,8 @@ const MAX_OVERHEARD: usize = 31;
 struct Held {
     message: Message,
     question: Option<MessageId>,
+    /// Where it runs alone if no question comes.
+    due_in: Option<Place>,
 }
 
 impl Held {
@@ -54,7 +57,7 @@ impl Files {
         let held = store.run(move |db| {
             let read = |row: &rusqlite::Row| {
                 let question = row.get::<_, Option<String>>("question")?.map(MessageId::from);
-                Ok(Held { message: json(row, "message")?, question })
+                Ok(Held { message: json(row, "message")?, question, due_in: None })
             };
             db.prepare("SELECT * FROM held WHERE app = ? ORDER BY rowid")?.query_map([key], read)?.collect()
         });
@@ -69,16 +72,25 @@ impl Files {
     }
 
     /// Resolves once it is on disk.
-    fn keep(&self, message: &Message) -> impl Future<Output = Result<usize, StoreError>> + use<> {
+    fn keep(
+        &self,
+        message: &Message,
+        due_in: Option<Place>,
+    ) -> impl Future<Output = Result<usize, StoreError>> + use<> {
         let mut held = self.held.lock();
-        if held.iter().all(|held| held.message.id != message.id) {
-            held.push(Held { message: message.clone(), question: None });
+        match held.iter_mut().find(|held| held.message.id == message.id) {
+            Some(known) => known.due_in = due_in,
+            None => held.push(Held { message: message.clone(), question: None, due_in }),
         }
         let row = (self.app.clone(), message.id.to_string(), Json(message.clone()));
         self.store.run(move |db| db.execute("INSERT OR IGNORE INTO held VALUES (?, ?, ?, NULL)", row))
     }
 
-    /// From here on they run, or are discarded, with the question.
+    /// From here on, what was kept for a question runs, or is discarded, with it.
+    pub fn attach_to(&self, question: &Message) {
+        self.give_to(&mut self.held.lock(), question);
+    }
+
     fn give_to(&self, held: &mut [Held], question: &Message) {
         let take = |held: &mut Held| {
             held.question = Some(question.id.clone());
@@ -112,13 +124,13 @@ impl Files {
         is_free
     }
 
-    fn forget(&self, mut is_over: impl FnMut(&Held) -> bool) -> usize {
+    fn forget(&self, mut is_over: impl FnMut(&Held) -> bool) -> Vec<MessageId> {
         let gone: Vec<_> = self.held.lock().extract_if(.., |held| is_over(held)).map(|held| held.message.id).collect();
         for id in &gone {
             let row = (self.app.clone(), id.to_string());
             self.store.write(move |db| db.execute("DELETE FROM held WHERE app = ? AND id = ?", row));
         }
-        gone.len()
+        gone
     }
 
     pub(super) fn forget_before(&self, time_ms: i64) {
@@ -139,15 +151,14 @@ pub fn awaits_question(body: &Body) -> bool {
     }
 }
 
-/// Keeps a message that awaits its question, and returns true. Any other message takes along what was kept for it.
+/// Keeps a message that awaits its question, and returns true.
 pub async fn hold(app: &Arc<App>, request: &Request) -> bool {
     let Request { message, body, origin } = request;
     if !awaits_question(body) {
-        app.files.give_to(&mut app.files.held.lock(), message);
         return false;
     }
     // The inbox has it too, so a failure here loses nothing.
-    let _ = app.files.keep(message).await;
+    let _ = app.files.keep(message, Some(origin.place.clone())).await;
     if app.sessions.pace(&origin.place).streams_text() {
         app.delivery.acknowledge(&message.id);
     }
@@ -168,11 +179,9 @@ pub fn overhear(app: &Arc<App>, message: &Message) {
     {
         return;
     }
-    let is_theirs = |held: &Held| {
-        let overheard = !held.message.direct && !held.message.mentions(&app.bot.open_id);
-        overheard && held.question.is_none() && held.message.sender == message.sender
-    };
-    drop(app.files.keep(message));
+    let is_theirs =
+        |held: &Held| held.due_in.is_none() && held.question.is_none() && held.message.sender == message.sender;
+    drop(app.files.keep(message, None));
     let count = app.files.held.lock().iter().filter(|held| is_theirs(held)).count();
     let mut oldest = 0..count.saturating_sub(MAX_OVERHEARD);
     app.files.forget(|held| is_theirs(held) && oldest.next().is_some());
@@ -180,7 +189,21 @@ pub fn overhear(app: &Arc<App>, message: &Message) {
 
 /// A recalled message goes with no question, and does not run alone.
 pub fn recall(app: &App, message: &MessageId) {
-    if app.files.forget(|held| held.message.id == *message && held.question.as_ref() != Some(message)) > 0 {
+    discard(app, |held| held.message.id == *message && held.question.as_ref() != Some(message));
+}
+
+/// Discards what would soon run alone in `place`, as far as the caller may, and says so.
+pub fn stop_waiting(app: &App, caller: &Caller, place: &Place) -> Option<Text> {
+    let is_due = |held: &Held| held.question.is_none() && held.due_in.as_ref() == Some(place);
+    let count = discard(app, |held| is_due(held) && caller.controls(std::slice::from_ref(&held.message.sender)));
+    (count > 0)
+        .then(|| text!("Discarded what was waiting for your question ({count}).", "已丢弃等待提问的 {count} 条消息。"))
+}
+
+fn discard(app: &App, is_unwanted: impl Fn(&Held) -> bool) -> usize {
+    let gone = app.files.forget(is_unwanted);
+    for message in &gone {
         app.inbox.settle(message);
     }
+    gone.len()
 }

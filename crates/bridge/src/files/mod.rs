@@ -16,7 +16,7 @@ use std::{
 
 use cards::{Text, text};
 pub use downloads::{Download, MAX_DOWNLOAD_BYTES, download};
-pub use held::{Files, awaits_question, hold, overhear, recall};
+pub use held::{Files, awaits_question, hold, overhear, recall, stop_waiting};
 use lark::ErrorKind;
 pub use outgoing::{COMMANDS, send_bytes, show_pictures};
 pub use pictures::{PictureLimits, fit};

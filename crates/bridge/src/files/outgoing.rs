@@ -19,7 +19,6 @@ use crate::{
     audit::{self, Entry},
     commands::{Answer, Command, Invocation, Outcome, path_argument},
     delivery::{Backoff, ReplyHead},
-    limits,
     routing::Address,
 };
 
@@ -97,7 +96,7 @@ async fn get(Invocation { app, caller, request, arguments, .. }: Invocation) -> 
     let origin = &request.origin;
     let source = Source {
         root: app.sessions.workspace(&origin.place),
-        dsh_home: limits::dsh_home(&app.core).into(),
+        dsh_home: app.core.options.dsh_home().into(),
         secrets_too: caller.role >= Role::Admin && origin.place.direct,
     };
     let path = path_argument(&arguments, &source.root, &app.core.options.home_dir);

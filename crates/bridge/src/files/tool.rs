@@ -55,7 +55,7 @@ async fn try_send(core: &Arc<Core>, SendFile { asker, path }: SendFile) -> Resul
         Rights::Withdrawn => return Err("The person who asked no longer has access.".into()),
     };
     let failed = |why: cards::Text| format!("The file was not sent: {}", why.en);
-    let (root, dsh_home) = (app.sessions.workspace(&place), limits::dsh_home(core).into());
+    let (root, dsh_home) = (app.sessions.workspace(&place), core.options.dsh_home().into());
     // Read first, so that the file cannot be changed while the admin decides.
     let file = Source { root, dsh_home, secrets_too: is_admins_own_chat }.read(path).await.map_err(failed)?;
     if !is_admins_own_chat {

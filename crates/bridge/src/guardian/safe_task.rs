@@ -60,7 +60,7 @@ pub fn start(app: &Arc<App>, duty: &Duty, Request { body, origin, .. }: &Request
         message: origin.message.to_string(),
         asker: Some(origin.sender.clone()),
         workspace: Profile::new(&app.core.options, duty.launch.profile()).directory,
-        dsh_home: crate::limits::dsh_home(&app.core).into(),
+        dsh_home: app.core.options.dsh_home().into(),
     };
     // A turn with a call is never run again after a crash.
     let call = ToolCall {

@@ -1,6 +1,6 @@
 //! Calls on dsh's stored sessions, models and commands.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::HashSet, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -40,6 +40,12 @@ impl Call for SurveySessions {
     const DEADLINE: Duration = SLOW_CALL;
     type Reply = Vec<SessionFacts>;
 }
+
+/// The ids of the sessions that were archived in dsh's UI.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct ListArchived {}
+host_call!(ListArchived, "sessions.archived" -> HashSet<String>);
 
 /// Answers for each session, in the same order.
 #[derive(Debug, Serialize, Deserialize, TS)]
@@ -122,5 +128,14 @@ impl Call for RunCommand {
 #[ts(export)]
 pub struct CommandResult {
     pub failed: bool,
+    pub stopped: bool,
     pub text: String,
 }
+
+/// Answers with the names of the commands that were running.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[ts(export)]
+pub struct StopCommands {
+    pub session: String,
+}
+host_call!(StopCommands, "commands.stop" -> Vec<String>);

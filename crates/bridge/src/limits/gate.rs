@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use cards::{Text, text};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use ts_rs::TS;
 use workspace::paths::Workspace;
@@ -78,6 +78,7 @@ async fn judge(core: &Arc<Core>, member: &Speaker, call: Call, effect: Effect, a
         return Verdict::Allowed;
     }
     let (on_disk, Call { asker, cwd, tool, .. }) = (core.clone(), call);
+    let (session, escalation) = (asker.session.clone(), escalation_key(&asker, &tool, &arguments));
     let approval = match spawn_blocking(move || approval(&workspace(&on_disk, &cwd), tool, &effect, &arguments)).await {
         Ok(Some(approval)) => approval,
         Ok(None) => return Verdict::Allowed,
@@ -86,15 +87,31 @@ async fn judge(core: &Arc<Core>, member: &Speaker, call: Call, effect: Effect, a
     let entry = Entry::new(&member.person, "use tool").about(&approval.tool).at(&member.place);
     let verdict = decisions::approve(core, asker, approval).await;
     audit::record(core, entry.refused(verdict != Verdict::Allowed));
+    if let Some(key) = escalation.filter(|_| verdict == Verdict::Allowed) {
+        ledger::with(core, |ledger| ledger.escalations(&session).map(|allowed| allowed.push(key))).await;
+    }
     verdict
+}
+
+fn escalation_key(asker: &Asker, tool: &str, arguments: &Value) -> Option<String> {
+    arguments["sandbox_permissions"].is_string().then(|| json!([asker.call, tool, arguments]).to_string())
+}
+
+/// Whether an admin has allowed this very call its wider sandbox at the gate, so that dsh need not ask again.
+pub async fn take_allowed_escalation(core: &Core, asker: &Asker, tool: &str, arguments: &Value) -> bool {
+    let Some(key) = escalation_key(asker, tool, arguments) else { return false };
+    ledger::with(core, |ledger| ledger.escalations(&asker.session)?.extract_if(.., |it| *it == key).next())
+        .await
+        .is_some()
 }
 
 /// What an admin must be asked, if anything.
 fn approval(workspace: &Workspace, tool: String, effect: &Effect, arguments: &Value) -> Option<Approval> {
     let escalation = arguments["sandbox_permissions"].as_str().map(|mode| cards::clip(mode, 40));
     let mut reason = match (&escalation, rule(workspace, effect.as_use())) {
-        (Some(mode), _) => {
-            text!("A member's turn asks for the wider permission {mode}.", "成员的任务申请更高的权限：{mode}。")
+        (Some(mode), ruling) => {
+            let wider = decisions::escalation_reason(mode, arguments["justification"].as_str().unwrap_or_default());
+            if let Ruling::AskAdmin(reason) = ruling { Text::join([reason, wider], "\n") } else { wider }
         }
         (None, Ruling::AskAdmin(reason)) => reason,
         (None, Ruling::GoAhead) => return None,

@@ -45,6 +45,8 @@ struct Turn {
     speakers: Speakers,
     /// We know where at least one of its messages came from.
     explained: bool,
+    /// Calls for which an admin has allowed a wider sandbox, until dsh asks for it too.
+    escalations: Vec<String>,
 }
 
 pub struct Ledger {
@@ -133,6 +135,10 @@ impl Ledger {
         let left_behind = turn.filter(|turn| !turn.explained).and_then(|_| self.get(&Work::Tools(session.into())));
         let all = [turn.map(|turn| &turn.speakers), self.get(&Work::Subagent(session.into())), left_behind];
         all.into_iter().flatten().fold(Speakers::default(), Speakers::and)
+    }
+
+    pub fn escalations(&mut self, session: &str) -> Option<&mut Vec<String>> {
+        Some(&mut self.turns.get_mut(session)?.escalations)
     }
 
     /// The desk's own work needs an entry only where it could be taken for someone else's.

@@ -11,6 +11,7 @@ mod tools;
 
 use std::path::Path;
 
+pub use gate::take_allowed_escalation;
 pub use ledger::Limits;
 use ledger::Work;
 pub use rights::{Rights, Speaker, Speakers};
@@ -61,9 +62,5 @@ pub async fn rights(core: &Core, session: &str) -> Rights {
 }
 
 pub fn workspace(core: &Core, root: &Path) -> Workspace {
-    Workspace::new(root, dsh_home(core))
-}
-
-pub fn dsh_home(core: &Core) -> &Path {
-    core.options.state_dir.parent().unwrap_or(&core.options.state_dir)
+    Workspace::new(root, core.options.dsh_home())
 }

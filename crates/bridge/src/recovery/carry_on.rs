@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
+    access::Role,
     buttons::{self, Press},
     clock::now_ms,
     delivery::ReplyHead,
@@ -42,12 +43,16 @@ pub async fn press(Press { app, caller, place, argument, click }: Press) -> Resu
             "只有提问者本人或管理员可以继续。"
         ));
     }
+    // It stays the asker's work, so an admin's press does not lend a member's turn the admin's rights.
+    let lost_access = |_| text!("The person who asked no longer has access.", "提问者已没有使用权限。");
+    let asker = asker.map(|asker| app.access.authorize(&asker, &place, Role::Member, "message"));
+    let caller = asker.transpose().map_err(lost_access)?.unwrap_or(caller);
     let session = app.sessions.session_at(&place).ok_or_else(unknown)?;
-    if app.core.host.call(Replay { session, message }).await.is_ok_and(|events| events.is_empty()) {
+    if app.core.host.call(Replay { session, message: message.clone() }).await.is_ok_and(|events| events.is_empty()) {
         return Err(unknown());
     }
-    let message = Message {
-        id: click.message,
+    let typed = Message {
+        id: click.message.clone(),
         chat: place.chat,
         direct: place.direct,
         thread: place.thread,
@@ -57,8 +62,11 @@ pub async fn press(Press { app, caller, place, argument, click }: Press) -> Resu
         content: json!({ "text": PROMPT }).to_string(),
         ..Message::default()
     };
-    match intake::accept(&app, message).await {
-        Ack::Taken => Ok(text!("Continued below.", "已在下方继续。")),
+    match intake::accept(&app, typed).await {
+        Ack::Taken => {
+            app.delivery.show_continued(message, click.message);
+            Ok(text!("Continued below.", "已在下方继续。"))
+        }
         _ => Err(text!("That could not be stored. Try again.", "未能保存，请重试。")),
     }
 }

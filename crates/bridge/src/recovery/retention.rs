@@ -12,6 +12,7 @@ pub const LOOK_BACK_MS: i64 = 7 * DAY_MS;
 const RULES: &[(i64, &str)] = &[
     // A card takes clicks for 14 days, and Continue and Run rely on these rows.
     (15, "DELETE FROM inbox WHERE received_ms < ? AND (message IS NULL OR late)"),
+    (15, "DELETE FROM continued_cards WHERE created_ms < ?"),
     // Some notices are sent once a month.
     (40, "DELETE FROM notices WHERE created_ms < ? AND delivered_revision = revision"),
     (90, "DELETE FROM places WHERE active_ms < ?"),

@@ -31,7 +31,6 @@ use crate::{
         HostError,
         agents::{ModelChoice, SessionSpec},
     },
-    limits,
     routing::{Origin, Place},
     store::{Json, StoreError, json},
 };
@@ -201,7 +200,7 @@ impl Sessions {
             let _ = std::fs::create_dir_all(workspace);
         }
         let path = workspace.display();
-        let dsh_home = dunce::canonicalize(limits::dsh_home(&self.core));
+        let dsh_home = dunce::canonicalize(self.core.options.dsh_home());
         match dunce::canonicalize(workspace) {
             Ok(real) if dsh_home.is_ok_and(|home| real.starts_with(home)) => Err(text!(
                 "{path} is in dsh's own directory, which holds its keys. Choose another workspace with /cd.",

@@ -62,7 +62,7 @@ impl Turn {
             message: message.to_owned(),
             asker: asker.cloned(),
             workspace: app.sessions.workspace(&origin.place),
-            dsh_home: crate::limits::dsh_home(&app.core).into(),
+            dsh_home: app.core.options.dsh_home().into(),
         };
         let stop = button(text!("Stop", "停止"), "stop", &origin.place, &head.id).styled(ButtonStyle::Danger);
         let view = TurnView { buttons: vec![stop], ..TurnView::default() };

@@ -9,7 +9,11 @@ use crate::{
     text,
 };
 
-/// Lark takes 30 KB a card. The lists, notes and status around the answer stay within the rest.
+/// Lark takes 30 KB a card. The rest is for the request around it, and for a remark that is added later.
+const CARD_BYTES: usize = 29_000;
+const REMARK_CHARS: usize = 2048;
+const SHORTEST_REMARK_CHARS: usize = 16;
+const STATUS_CHARS: usize = 120;
 pub const ANSWER_BYTES: usize = 19_000;
 pub const ANSWER_ELEMENTS: usize = 60;
 pub const TABLES: usize = 3;
@@ -34,7 +38,29 @@ pub enum Change {
 
 impl Layout {
     /// The turn's last card, with its share of the answer as safe Markdown elements.
-    pub fn last(view: &TurnView, mut answer: Vec<String>) -> Self {
+    /// Our own remarks give way where the card would be too large, so the answer's room never shrinks.
+    pub fn last(view: &TurnView, answer: &[String]) -> Self {
+        let mut chars = REMARK_CHARS;
+        loop {
+            let layout = Self::with_remarks_of(chars, view, answer.to_vec());
+            if chars <= SHORTEST_REMARK_CHARS || layout.wire_bytes() <= CARD_BYTES {
+                return layout;
+            }
+            chars /= 2;
+        }
+    }
+
+    /// A card travels as a string inside the request's JSON.
+    fn wire_bytes(&self) -> usize {
+        Value::from(self.to_card(true).to_string()).to_string().len()
+    }
+
+    fn with_remarks_of(chars: usize, view: &TurnView, mut answer: Vec<String>) -> Self {
+        let shortened = |remark: &Text| {
+            remark.map(|text| {
+                text.char_indices().nth(chars).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+            })
+        };
         let mut layout = Self { summary: summary(view), elements: Vec::new() };
         if !view.tools.is_empty() {
             layout.push("tools", lists::tools(&view.tools));
@@ -51,13 +77,13 @@ impl Layout {
             view.ending.as_ref().and_then(|end| Some((end.outcome, end.explanation.as_ref()?)))
         {
             let colour = if outcome == Outcome::Failed { "red" } else { "grey" };
-            layout.push("why", markdown(&coloured(colour, &inert(why))));
+            layout.push("why", markdown(&coloured(colour, &inert(&shortened(why)))));
         }
         if !view.notes.is_empty() {
-            layout.push("notes", aside(&Text::join(view.notes.iter().cloned(), "\n")));
+            layout.push("notes", aside(&shortened(&Text::join(view.notes.iter().cloned(), "\n"))));
         }
         let status = view.ending.as_ref().map_or_else(|| view.status(), super::Ending::footer);
-        layout.push("status", aside(&status.map(|line| clip(line, 120))));
+        layout.push("status", aside(&status.map(|line| clip(line, STATUS_CHARS.min(chars)))));
         if !view.buttons.is_empty() {
             layout.push("buttons", buttons(&view.buttons));
         }

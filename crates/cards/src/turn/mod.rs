@@ -2,6 +2,8 @@
 
 mod layout;
 mod lists;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, time::Duration};
 
