@@ -59,7 +59,7 @@ describe('access', { concurrency: true }, () => {
       assert.match((await group.command(`${line} <@${feishu.owner}>`, { from: admin.id })).text, /owner always/)
     }
     assert.doesNotMatch((await group.command('/invite list', { from: admin.id })).text, /ou_/)
-    await admin.chat.sees(new RegExp(`Backend · ${group.id}`))
+    await admin.chat.sees(new RegExp(`Backend\\s${group.id}`))
   })
 
   test('removing someone stops their turn and drops their queue', async () => {

@@ -199,6 +199,8 @@ describe('commands', { concurrency: true }, () => {
     assert.match(await reply(chat, '/status'), new RegExp(`Model\\s${FLASH}\\sPace\\sfrugal`))
     assert.match(await reply(other, '/config'), /Pace\sbalanced[^]*Idle limit\soff/)
     assert.match(await reply(chat, '/config pace fast'), /not a pace/)
+    assert.match(await reply(chat, '/timeout　５分钟'), /after 5 min/)
+    assert.match(await reply(chat, '/config Pace Ｓｍｏｏｔｈ'), /Pace\ssmooth/)
     assert.match(await reply(chat, '/config pace default'), /Pace\sbalanced/)
   })
 

@@ -62,7 +62,8 @@ pub fn duration(span: Duration) -> Text {
         10..60 => text!("{seconds} s", "{seconds} 秒"),
         60..3600 if seconds == 0 => text!("{minutes} min", "{minutes} 分钟"),
         60..3600 => text!("{minutes} min {seconds} s", "{minutes} 分 {seconds} 秒"),
-        _ => text!("{hours} h {minutes} min", "{hours} 小时 {minutes} 分"),
+        _ if minutes == 0 => text!("{hours} h", "{hours} 小时"),
+        _ => text!("{hours} h {minutes} min", "{hours} 小时 {minutes} 分钟"),
     }
 }
 
@@ -89,6 +90,7 @@ mod tests {
     fn durations_and_counts_read_at_a_glance() {
         let read = |ms| duration(Duration::from_millis(ms)).en;
         assert_eq!([8240, 45_000, 600_000, 125_000].map(read), ["8.2 s", "45 s", "10 min", "2 min 5 s"]);
+        assert_eq!([7_200_000, 7_260_000].map(read), ["2 h", "2 h 1 min"]);
         assert_eq!([950, 1250, 3_400_000].map(count), ["950", "1.2k", "3.4M"]);
     }
 }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 const MOST_AT_ONCE: usize = 30;
-const MOST_LISTED: usize = 60;
+const MOST_LISTED: usize = 40;
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -50,7 +50,7 @@ async fn invite(call: Invocation) -> Outcome {
         "user" | "member" => change_people(&call, Change::MakeMember, usage).await,
         "admin" => change_people(&call, Change::MakeAdmin, usage).await,
         "group" => change_group(&call, Change::InviteGroup).await,
-        "list" => Ok(list(&call).into()),
+        "list" => Ok(list(&call).await.into()),
         _ => Err(usage),
     }
 }
@@ -109,24 +109,25 @@ async fn change_group(call: &Invocation, change: fn(ChatId) -> Change) -> Outcom
 }
 
 /// A group's members would read the list, so it goes to the admin's direct chat.
-fn list(call: &Invocation) -> Notice {
+async fn list(call: &Invocation) -> Notice {
     let service::Overview { owner, people, groups } = service::overview(&call.app);
-    let named =
-        |name: &str, id: &str| Text::verbatim(if name == id { id.to_owned() } else { format!("{name} · {id}") });
-    let mut rows = vec![(text!("Owner", "所有者"), Text::verbatim(owner.unwrap_or_default()))];
+    let owner = owner.unwrap_or_default();
+    let mut rows = vec![(text!("Owner", "所有者"), call.app.names.of(&owner.as_str().into()).await, &owner)];
+    let those = |standing, label: Text| {
+        let those = people.iter().filter(move |person| person.record.standing == standing);
+        those.map(move |person| (label.clone(), person.record.name.clone(), &person.id))
+    };
+    rows.extend(those(Standing::Admin, text!("Admin", "管理员")));
     let invited = groups.iter().filter(|group| group.record.invited);
-    rows.extend(invited.map(|it| (text!("Group", "群"), named(it.record.name.as_ref().unwrap_or(&it.id), &it.id))));
-    for (standing, label) in [
-        (Standing::Admin, text!("Admin", "管理员")),
-        (Standing::Asking, text!("Asking", "申请中")),
-        (Standing::Member, text!("Member", "成员")),
-    ] {
-        let those = people.iter().filter(|person| person.record.standing == standing);
-        rows.extend(those.map(|person| (label.clone(), named(&person.record.name, &person.id))));
-    }
+    rows.extend(invited.map(|it| (text!("Group", "群"), it.record.name.as_ref().unwrap_or(&it.id).clone(), &it.id)));
+    rows.extend(those(Standing::Member, text!("Member", "成员")));
+    rows.extend(those(Standing::Asking, text!("Asking", "申请中")));
     let more = rows.len().saturating_sub(MOST_LISTED);
     let mut list = Notice::titled(Tone::Info, text!("Who has access", "已授权名单"));
-    list = rows.into_iter().take(MOST_LISTED).fold(list, |list, (label, who)| list.field(label, who));
+    for (label, name, id) in rows.into_iter().take(MOST_LISTED) {
+        let id = (name != *id).then(|| Text::verbatim(id));
+        list = id.into_iter().fold(list.field(label, Text::verbatim(name)), Notice::aside);
+    }
     if more > 0 {
         list = list.aside(text!("{more} more are on the settings page.", "另有 {more} 项，请在设置页查看。"));
     }

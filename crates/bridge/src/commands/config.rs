@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 
 use super::{
     Command, Invocation, Outcome,
-    parse::{first_word, unquote},
+    parse::{first_word, keyword, unquote},
     sessions::shown,
 };
 use crate::{access::Role, delivery::Pace, host::agents::ModelChoice, sessions::models};
@@ -87,7 +87,8 @@ async fn config(call: Invocation) -> Outcome {
     match setting.as_str() {
         "" => {}
         "pace" => {
-            let pace = (!value.eq_ignore_ascii_case("default")).then(|| value.parse()).transpose()?;
+            let value = keyword(value);
+            let pace = (value != "default").then(|| value.parse()).transpose()?;
             sessions.update(origin, |record| record.pace = pace);
         }
         "timeout" => set_idle_limit(&call, value)?,
@@ -139,7 +140,7 @@ fn idle_limit(call: &Invocation) -> Option<Duration> {
 }
 
 fn set_idle_limit(call: &Invocation, typed: &str) -> Result<(), Text> {
-    let limit = match typed.to_lowercase().as_str() {
+    let limit = match keyword(typed).as_str() {
         "" => return Ok(()),
         "off" => Some(Duration::ZERO),
         "default" => None,

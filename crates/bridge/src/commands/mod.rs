@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use cards::{Notice, Text, text};
 use futures_util::{FutureExt, future::BoxFuture};
-pub use parse::{Line, first_word, parse, parse_text, path_argument, unquote};
+pub use parse::{Line, first_word, keyword, parse, parse_text, path_argument, unquote};
 
 use crate::{
     access::{self, Caller, Role},

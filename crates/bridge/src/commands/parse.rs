@@ -48,7 +48,12 @@ pub fn path_argument(typed: &str, base: &Path, home: &Path) -> PathBuf {
 /// The first word in lower case, and the rest.
 pub fn first_word(typed: &str) -> (String, &str) {
     let (word, rest) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
-    (half_width(word).to_lowercase(), rest.trim_start())
+    (keyword(word), rest.trim_start())
+}
+
+/// A word or number of ours, whatever its case and width.
+pub fn keyword(typed: &str) -> String {
+    half_width(typed).to_lowercase()
 }
 
 pub fn unquote(typed: &str) -> &str {

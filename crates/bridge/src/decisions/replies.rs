@@ -17,7 +17,7 @@ use crate::{
     app::App,
     audit::{self, Entry},
     buttons::{Action, Press},
-    commands::{Command, Invocation, Outcome, first_word},
+    commands::{Command, Invocation, Outcome, keyword},
     conversation::Request,
 };
 
@@ -141,10 +141,10 @@ fn choice(matter: &Matter, press: &Press) -> Option<Response> {
 
 async fn commanded(call: Invocation, mut response: Response) -> Outcome {
     let mut number = None;
-    for word in call.arguments.split_whitespace().map(|typed| first_word(typed).0) {
+    for word in keyword(&call.arguments).split_whitespace() {
         match word.parse::<u32>() {
             Ok(given) if number.is_none() => number = Some(given),
-            _ if response == Response::Allow && matches!(&*word, "always" | "始终") => {
+            _ if response == Response::Allow && matches!(word, "always" | "始终") => {
                 response = Response::AlwaysAllow;
             }
             _ => {

@@ -92,7 +92,7 @@ async fn an_old_message_shows_its_age_and_runs_only_when_asked_also_after_a_rest
     let mut rig = Rig::start().await;
     let old = |rig: &Rig| rig.post(&rig.chat(), Say { age_ms: 3.0 * HOUR_MS, ..Say::text("deploy") });
     let (wanted, unwanted, recalled) = (old(&rig), old(&rig), old(&rig));
-    let offer = rig.sees(&wanted.chat, "Sent 3 h 0 min ago").await;
+    let offer = rig.sees(&wanted.chat, "Sent 3 h ago").await;
     rig.kill().await;
     rig.boot().await;
     let stranger =
