@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use memchr::memmem::find_iter;
 use regex::Regex;
 
 const MARKER: &str = "••••••";
@@ -89,7 +90,7 @@ impl Masker {
     fn find(&self, text: &str) -> Found {
         let mut found = Found { secrets: Vec::new(), undecided: text.len() };
         for value in &self.known {
-            found.secrets.extend(text.match_indices(value).map(|(start, _)| start..start + value.len()));
+            found.secrets.extend(find_iter(text.as_bytes(), value).map(|start| start..start + value.len()));
             found.withhold_start_of(text, value, |_| true);
         }
         for shape in SHAPES {
@@ -127,7 +128,7 @@ impl Found {
         // The word "Bearer" is no part of the secret.
         let shown = if prefix.ends_with(' ') { prefix.len() } else { 0 };
         let mut done = 0;
-        for (start, _) in text.match_indices(prefix) {
+        for start in find_iter(text.as_bytes(), prefix) {
             if start < done || !starts_word(start) {
                 continue;
             }
@@ -153,8 +154,8 @@ impl Found {
 
     /// The body of a PEM private key, also when its end is cut off or it is inside a JSON string.
     fn private_keys(&mut self, text: &str) {
-        let mut done = 0;
-        for (at, title) in text.match_indices("PRIVATE KEY") {
+        let (title, mut done) = ("PRIVATE KEY", 0);
+        for at in find_iter(text.as_bytes(), title) {
             let rest = &text[at + title.len()..];
             let Some(rest) = rest.strip_prefix(" BLOCK").unwrap_or(rest).strip_prefix("-----") else { continue };
             let kind = &text[text.ceil_char_boundary(at.saturating_sub(24))..at];
@@ -189,7 +190,8 @@ impl Found {
     }
 
     fn url_passwords(&mut self, text: &str) {
-        for (at, separator) in text.match_indices("://") {
+        let separator = "://";
+        for at in find_iter(text.as_bytes(), separator) {
             let start = at + separator.len();
             let authority = text[start..].split(|c: char| !c.is_ascii_graphic() || "/\"`<>".contains(c)).next();
             let authority = authority.unwrap_or_default();
