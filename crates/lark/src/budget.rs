@@ -16,7 +16,7 @@ use crate::{CardId, ChatId, MessageId, OpenId};
 
 const SECOND: Duration = Duration::from_secs(1);
 const MINUTE: Duration = Duration::from_mins(1);
-/// Lark counts a call when it arrives, which is taken to be this long after it left, or at its answer if later.
+/// Lark counts a call when it arrives, which is taken to be this long after it left, until its answer comes.
 const JITTER: Duration = Duration::from_millis(100);
 /// Past this, a slow answer means a slow server rather than a late arrival.
 const LONGEST_TRIP: Duration = SECOND;
@@ -55,10 +55,10 @@ impl Arrival {
         Self(Arc::new(Mutex::new(instant)))
     }
 
-    /// A call that first had to connect arrives late, and its answer is the only sign of that.
+    /// The call has certainly arrived by now: sooner than was assumed, or later if it first had to connect.
     pub fn answered(&self) {
         let mut arrival = self.0.lock();
-        *arrival = Instant::now().clamp(*arrival, *arrival + LONGEST_TRIP);
+        *arrival = Instant::now().min(*arrival + LONGEST_TRIP);
     }
 }
 
@@ -228,12 +228,14 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_call_answered_late_counts_from_its_answer() {
-        let budget = Budget::new();
-        let slow = budget.turn("send", Some(&chat("a"))).await;
-        advance(Duration::from_millis(600)).await;
-        slow.answered();
-        assert_eq!(turns(&budget, (0..5).map(|_| Some(chat("a")))).await[4], SECOND);
+    async fn an_answered_call_counts_from_its_answer() {
+        for round_trip in [JITTER / 2, JITTER * 6] {
+            let budget = Budget::new();
+            let call = budget.turn("send", Some(&chat("a"))).await;
+            advance(round_trip).await;
+            call.answered();
+            assert_eq!(turns(&budget, (0..5).map(|_| Some(chat("a")))).await[4], SECOND);
+        }
     }
 
     #[tokio::test(start_paused = true)]

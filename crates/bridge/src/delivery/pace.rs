@@ -35,7 +35,8 @@ impl Pace {
     /// after a long, silent build as lively as any other.
     pub fn interval(self, writes: u32) -> Duration {
         match self {
-            Self::Smooth => Duration::from_millis(105),
+            // Nine a second, which leaves the card's tenth call for the finished answer.
+            Self::Smooth => Duration::from_millis(110),
             Self::Frugal => Duration::from_mins(1),
             Self::Balanced => {
                 let slow_writes = (i32::try_from(writes).unwrap_or(i32::MAX) - BRISK_WRITES).clamp(0, 100);
