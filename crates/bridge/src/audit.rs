@@ -67,13 +67,9 @@ impl Entry {
 pub fn record(core: &Core, mut entry: Entry) {
     entry.subject = entry.subject.map(|subject| cards::clip(&core.secrets.masker().mask(&subject), LONGEST_SUBJECT));
     let (app, at_ms) = (core.app().map(|app| app.credentials.app_id.clone()), now_ms());
-    core.store.write(move |db| {
-        // Replies queue behind this write, so it leaves waiting for the disk to the next one.
-        db.pragma_update(None, "synchronous", "NORMAL")?;
-        let written = db
-            .execute("INSERT INTO audit VALUES (NULL, ?, ?, ?)", params![app, at_ms, Json(entry)])
-            .and_then(|_| db.execute("DELETE FROM audit WHERE id <= ?", [db.last_insert_rowid() - ENTRIES_KEPT]));
-        db.pragma_update(None, "synchronous", "FULL").and(written)
+    core.store.jot(move |db| {
+        db.execute("INSERT INTO audit VALUES (NULL, ?, ?, ?)", params![app, at_ms, Json(entry)])?;
+        db.execute("DELETE FROM audit WHERE id <= ?", [db.last_insert_rowid() - ENTRIES_KEPT])
     });
 }
 

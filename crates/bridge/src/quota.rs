@@ -123,7 +123,7 @@ impl Quota {
             return;
         }
         let quota = self.clone();
-        self.core.store.write(move |db| {
+        self.core.store.jot(move |db| {
             db.execute(
                 "INSERT INTO calls VALUES (?, date('now', 'localtime'), ?)
                  ON CONFLICT DO UPDATE SET calls = calls + excluded.calls",

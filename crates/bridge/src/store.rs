@@ -4,7 +4,7 @@
 use std::{
     collections::VecDeque,
     fs,
-    panic::{AssertUnwindSafe, catch_unwind},
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     path::{Path, PathBuf},
 };
 
@@ -141,6 +141,17 @@ impl Store {
         drop(self.run(job));
     }
 
+    /// For frequent writes that answers should not queue behind. It outlasts a crash of dsh at once, and a power cut
+    /// from the next other write on.
+    pub fn jot<T: Send + 'static>(&self, job: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static) {
+        self.write(|db| {
+            db.pragma_update(None, "synchronous", "NORMAL")?;
+            let written = catch_unwind(AssertUnwindSafe(|| job(db)));
+            db.pragma_update(None, "synchronous", "FULL")?;
+            written.unwrap_or_else(|panic| resume_unwind(panic))
+        });
+    }
+
     /// For a write that must not be lost to a full disk: it is tried again, in order, before each later job.
     /// Resolves after the first attempt.
     pub fn insist<T, F>(&self, write: F) -> impl Future<Output = ()> + use<T, F>
@@ -239,6 +250,18 @@ pub fn readable<T>(row: rusqlite::Result<T>) -> Option<rusqlite::Result<T>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn writes_wait_for_the_disk_again_after_any_jotting() {
+        const FULL: u8 = 2;
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path().join("lark.db"));
+        for sql in [Some("CREATE TABLE notes (text)"), Some("no statement"), None] {
+            store.jot(move |db| db.execute(sql.unwrap(), []));
+            let mode = store.run(|db| db.pragma_query_value(None, "synchronous", |row| row.get::<_, u8>(0)));
+            assert_eq!(mode.await.unwrap(), FULL);
+        }
+    }
 
     #[tokio::test]
     async fn writes_outlast_a_full_disk_in_their_order() {

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use cards::turn::{Change, Layout, TurnView};
+use cards::turn::{Change, Layout};
 use lark::{CardWrite, ErrorKind};
-use tokio::{sync::watch, time::Instant};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Backoff, Pace,
@@ -50,17 +51,16 @@ impl<'a> Progress<'a> {
         Self { writer, pace, open: None, writes: 0, showed_text: false, wrote_in_part: false }
     }
 
-    /// Returns when the turn has ended, or Lark takes no more progress.
-    pub async fn follow(mut self) {
+    /// Returns when the turn is `over`, or Lark takes no more progress.
+    pub async fn follow(mut self, over: &CancellationToken) {
         let (mut backoff, mut due, mut failing) = (Backoff::default(), Instant::now(), false);
-        let mut for_ending = self.writer.views.clone();
         self.writer.views.mark_changed();
-        while self.wait(due, failing).await {
+        while over.run_until_cancelled(self.wait(due, failing)).await.is_some() && !over.is_cancelled() {
             // A long turn can itself run the budget down.
             self.pace = self.pace.min(self.writer.delivery.quota.ceiling());
             let began = Instant::now();
             let overtaken = async {
-                ended(&mut for_ending).await;
+                over.cancelled().await;
                 tokio::time::sleep(STRAGGLER).await;
             };
             let step = tokio::select! {
@@ -88,24 +88,19 @@ impl<'a> Progress<'a> {
         }
     }
 
-    /// Waits for a change, for its time, and for this chat's share of the rate budget. False when the turn is over.
-    async fn wait(&mut self, due: Instant, failing: bool) -> bool {
-        let mut for_ending = self.writer.views.clone();
-        let awaits_first_text = !self.showed_text && self.pace.streams_text() && !failing;
+    /// Waits for a change, for its time, and for this chat's share of the rate budget.
+    async fn wait(&mut self, due: Instant, failing: bool) {
         let Writer { views, delivery, .. } = &mut *self.writer;
-        let next_write = async {
-            views.changed().await.ok()?;
-            let first_text = views.wait_for(|view| awaits_first_text && !view.answer.is_empty());
-            let _ = tokio::time::timeout_at(due, first_text).await;
-            if self.open.is_some() {
-                delivery.client.progress_turn().await;
-            }
-            Some(())
-        };
-        tokio::select! {
-            biased;
-            () = ended(&mut for_ending) => false,
-            ready = next_write => ready.is_some(),
+        if views.changed().await.is_err() {
+            return std::future::pending().await;
+        }
+        if !self.showed_text && self.pace.streams_text() && !failing {
+            let _ = tokio::time::timeout_at(due, views.wait_for(|view| !view.answer.is_empty())).await;
+        } else {
+            tokio::time::sleep_until(due).await;
+        }
+        if self.open.is_some() {
+            delivery.client.progress_turn().await;
         }
     }
 
@@ -208,8 +203,4 @@ impl<'a> Progress<'a> {
             kind => sheets.fallback.mend(kind) || self.wrote_in_part,
         }
     }
-}
-
-async fn ended(views: &mut watch::Receiver<TurnView>) {
-    let _ = views.wait_for(|view| view.ending.is_some()).await;
 }

@@ -11,6 +11,7 @@ use lark::{MessageId, OpenId};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{oneshot, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{Delivery, Pace, progress::Progress, sheets::Sheets};
 use crate::{
@@ -45,6 +46,8 @@ pub struct Reply {
     view: watch::Sender<TurnView>,
     /// Hands the writer its place among the conversation's finished answers.
     finished: oneshot::Sender<Ticket>,
+    /// Ends the progress. Watching the view for its ending would wake the writer for every token.
+    _running: DropGuard,
 }
 
 impl Reply {
@@ -148,16 +151,18 @@ impl Delivery {
         let earlier_answers = self.answers.enter(head.origin.place.key());
         let mut writer =
             Writer { delivery: self.clone(), head: head.clone(), views, sheets, inherited: pace.is_none() };
+        let over = CancellationToken::new();
+        let running = over.clone().drop_guard();
         self.tasks.spawn("reply", async move {
             drop(earlier_answers.called().await);
             if let Some(pace) = pace {
-                Progress::new(&mut writer, pace).follow().await;
+                Progress::new(&mut writer, pace).follow(&over).await;
             }
             // A reply that was dropped unfinished stays on disk for the next start.
             let Ok(ticket) = ticket.await else { return };
             writer.conclude(ticket.called().await).await;
         });
-        Reply { delivery: self.clone(), head, view, finished }
+        Reply { delivery: self.clone(), head, view, finished, _running: running }
     }
 }
 
@@ -179,7 +184,7 @@ impl Writer {
         let (view, masker, id) = (self.views.borrow().clone(), self.delivery.secrets.masker(), self.head.id.clone());
         if view.ending.is_none() {
             let update = "UPDATE replies SET view = ? WHERE id = ? AND view ->> 'ending' IS NULL";
-            self.delivery.store.write(move |db| db.execute(update, (Json(masked(view, &masker)), id)));
+            self.delivery.store.jot(move |db| db.execute(update, (Json(masked(view, &masker)), id)));
         }
     }
 }

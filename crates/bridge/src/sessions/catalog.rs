@@ -135,7 +135,7 @@ impl Catalog {
 
     fn save(&self, changed: Vec<Entry>, gone: Vec<String>) {
         let app = self.app.clone();
-        self.store.write(move |db| {
+        self.store.jot(move |db| {
             let batch = db.transaction()?;
             for entry in changed {
                 let row = params![app, entry.id, Json(&entry)];
