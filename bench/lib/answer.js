@@ -1,45 +1,102 @@
-// Plays one streamed answer and measures it from the records of the model and of Feishu, which share a clock.
+// Plays streamed answers and measures them from the records of the model and of Feishu, which share a clock.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { median } from './measure.js'
+import { atDesk } from '../../__test__/support/desk.js'
+import { median, now } from './measure.js'
 
-const TOKENS_IN_PARAGRAPH = 50
-/** How long after the last token the calls still count, such as one that takes a reaction off. */
-const AFTERMATH_MS = 1500
+/** The answer of most scenarios: eight seconds long. */
+export const USUAL = { tokens: 400, tokensPerSecond: 50, firstTokenMs: 300 }
+
+/** Longer than any pause between the calls that end an answer, and than its wait for Lark's limits. */
+const QUIET_MS = 2000
 const FEEDBACK = ['reaction.add', 'message.send', 'message.reply']
 
 let questions = 0
 
 const wordsIn = text => text.match(/\bw\d{5}\b/g) ?? []
 
-/** Every token is a word of its own, so that it can be found in a call. Throws unless the answer arrives whole. */
-export async function measureAnswer({ feishu, model }, { tokens, firstTokenMs, tokensPerSecond }) {
-  const words = Array.from({ length: tokens }, (_, index) => `w${String(index).padStart(5, '0')}`)
-  const text = words.map((word, index) => (index === 0 ? '' : index % TOKENS_IN_PARAGRAPH ? ' ' : '\n\n') + word)
-  const prompt = `Question ${++questions}.`
-  await model.script(prompt, { text, firstTokenMs, tokensPerSecond })
-  const callsBefore = (await feishu.calls()).length
-
-  const asked = await feishu.say(prompt)
-  // Watching the stream would take processor time from it.
-  await sleep(firstTokenMs + (tokens / tokensPerSecond) * 1000 + AFTERMATH_MS / 2)
-  const { deltas } = await model.untilRequest(prompt, request => request.finished)
-  const replies = await feishu.until(async function theWholeAnswerIsShown() {
-    const sent = (await feishu.botMessages(asked.chat)).filter(message => message.at >= asked.at)
-    const shown = sent.flatMap(message => wordsIn(message.text))
-    return shown.join() === words.join() && !sent.some(message => message.card?.streaming) && sent
+/** Text in which every token starts with a word of its own, so that it can be found in a call. */
+export function numbered({ tokens, from = 0, tokenBytes = 7, tokensInParagraph = 50 }) {
+  const filler = ' and so on'.repeat(tokenBytes).slice(0, tokenBytes - 7)
+  return Array.from({ length: tokens }, (_, index) => {
+    const gap = index % tokensInParagraph ? ' ' : '\n\n'
+    return `${index === 0 ? '' : gap}w${String(from + index).padStart(5, '0')}${filler}`
   })
-  await sleep(AFTERMATH_MS / 2)
+}
 
-  const calls = (await feishu.calls()).slice(callsBefore)
+/** Gives a new prompt that the model answers with these steps. */
+export async function scripted(model, ...steps) {
+  const prompt = `Question ${++questions}.`
+  await model.script(prompt, ...steps)
+  return prompt
+}
+
+const streamOf = shape => ({ text: numbered(shape), firstTokenMs: shape.firstTokenMs, tokensPerSecond: shape.tokensPerSecond })
+
+/** The answer in dsh alone, in each of these sessions at once. Gives the time to the first session's first token. */
+export async function answerAtDesk({ dsh, model, workspace }, shape, sessions = ['desk']) {
+  const prompts = await Promise.all(sessions.map(() => scripted(model, streamOf(shape))))
+  const askedAt = now()
+  await Promise.all(sessions.map((session, n) => atDesk(dsh, 'say', { text: prompts[n], session, directory: workspace })))
+  const [{ deltas }] = await model.requests(prompts[0])
+  return { firstToken: deltas[0].at - askedAt }
+}
+
+/** The answer in each of these chats at once. Gives the figures of each. */
+export async function answerIn(world, chats, shape) {
+  const prompts = await Promise.all(chats.map(() => scripted(world.model, streamOf(shape))))
+  return play(world, chats, prompts, shape.firstTokenMs + (shape.tokens / shape.tokensPerSecond) * 1000)
+}
+
+export const measureAnswer = async (world, shape) => (await answerIn(world, ['oc_owner'], shape))[0]
+
+/** Sends each chat its prompt. Nothing is looked at for `leastMs`, since watching takes processor time from the stream. */
+export async function play({ feishu, model }, chats, prompts, leastMs) {
+  const questionsAsked = await Promise.all(chats.map((chat, n) => feishu.say(prompts[n], { chat })))
+  await sleep(leastMs)
+  for (const prompt of prompts) await model.untilRequest(prompt, request => request.finished && !callsTool(request))
+  const calls = await whenQuiet(feishu)
+  return Promise.all(
+    questionsAsked.map(async (asked, n) => {
+      const replies = (await feishu.botMessages(asked.chat)).filter(message => message.at >= asked.at)
+      const cards = new Set(replies.flatMap(message => message.card?.id ?? []))
+      // With one chat, a call that names neither chat nor card is its own too.
+      const isOwn = call => chats.length === 1 || call.chat === asked.chat || cards.has(call.card)
+      const tokens = (await model.requests(prompts[n])).flatMap(it => it.deltas).filter(it => it.kind === 'text')
+      return figures(asked, tokens, replies, calls.filter(call => call.at >= asked.at && isOwn(call)))
+    }),
+  )
+}
+
+const callsTool = request => request.deltas.some(delta => delta.kind === 'tool')
+
+/** Gives all calls, once they have stopped coming. A contender that gives up never finishes its card. */
+async function whenQuiet(feishu) {
+  for (let left = QUIET_MS; ; ) {
+    await sleep(left)
+    const calls = await feishu.calls()
+    left = calls.at(-1).at + QUIET_MS - now()
+    if (left <= 0) return calls
+  }
+}
+
+function figures(asked, tokens, replies, calls) {
   const accepted = calls.filter(call => call.code === 0)
+  const words = tokens.flatMap(token => wordsIn(token.text))
+  const shown = replies.flatMap(message => wordsIn(message.text))
   const shownAt = firstShown(accepted, replies)
-  const lastWrite = accepted.findLast(call => /^(card|message)\./.test(call.endpoint))
+  const lags = tokens.map((token, index) => (shownAt.get(words[index]) ?? Infinity) - token.at)
+  const at = call => call?.at ?? Infinity
   return {
-    firstFeedback: accepted.find(call => FEEDBACK.includes(call.endpoint)).at - asked.at,
-    firstText: shownAt.get(words[0]) - asked.at,
+    /** Every word once and in order, and no card left streaming. */
+    clean: Number(shown.join() === words.join() && !replies.some(message => message.card?.streaming)),
+    arrived: (100 * new Set(shown).size) / words.length,
+    firstFeedback: at(accepted.find(call => FEEDBACK.includes(call.endpoint))) - asked.at,
+    firstText: (shownAt.get(words[0]) ?? Infinity) - asked.at,
     calls: calls.length,
-    lag: median(words.map((word, index) => shownAt.get(word) - deltas[index].at)),
-    finish: lastWrite.at - deltas.at(-1).at,
+    refused: calls.length - accepted.length,
+    lag: median(lags),
+    behind: Math.max(...lags),
+    finish: at(accepted.findLast(call => /^(card|message)\./.test(call.endpoint))) - tokens.at(-1).at,
     kilobytes: calls.reduce((sum, call) => sum + call.bytes, 0) / 1000,
   }
 }

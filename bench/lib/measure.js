@@ -22,3 +22,15 @@ export async function interleaved(names, repeats, measure) {
   const medians = runs => Object.fromEntries(Object.keys(runs[0]).map(key => [key, median(runs.map(run => run[key]))]))
   return Object.fromEntries(names.map(name => [name, medians(samples[name])]))
 }
+
+/** Epoch milliseconds, as the simulator counts them. */
+export const now = () => performance.timeOrigin + performance.now()
+
+export async function timed(action) {
+  const start = performance.now()
+  await action()
+  return performance.now() - start
+}
+
+/** For runs that take half a minute each. */
+export const fewer = repeats => Math.ceil(repeats / 2)

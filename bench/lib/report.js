@@ -10,6 +10,12 @@ export function withRatio(value, base, unit) {
   return `${amount(value, unit)} (${(value / base).toFixed(2)}×)`
 }
 
+/** A column for each of `{name: heading}`, and a row for each `[figure, label, unit]`. */
+export function figureTable(columns, figures, results) {
+  const row = ([figure, label, unit]) => [label, ...Object.keys(columns).map(name => amount(results[name][figure], unit))]
+  return table(['', ...Object.values(columns)], figures.map(row))
+}
+
 /** Each target is `[name, value, limit, unit]`, and is met if the value is at most the limit. */
 export function targetTable(targets) {
   const row = ([name, value, limit, unit]) => [

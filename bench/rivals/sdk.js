@@ -49,8 +49,7 @@ export function apply(ctx) {
     turn.changed()
   })
   ctx.effect(() => {
-    const connecting = ctx.get('loader').await().then(() => channel.connect())
-    connecting.then(() => console.error('sdk-rival: connected'), report)
+    channel.connect().then(() => console.error('sdk-rival: connected'), report)
     return () => channel.disconnect()
   })
 }
@@ -84,6 +83,7 @@ async function writeTurn(turn, card) {
 async function agentFor(ctx, sessionId) {
   const live = ctx.agents.get(sessionId)
   if (live) return live
+  await ctx.get('loader').await()
   const presets = ctx.get('agentPresets')
   const { id: agentPreset } = await presets.resolve()
   const { provider, model } = ctx.get('agentDefaultModel').currentSelection()

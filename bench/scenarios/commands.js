@@ -2,7 +2,7 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { openChat } from '../../__test__/support/chat.js'
+import { isFinished, openChat } from '../../__test__/support/chat.js'
 import { until } from '../../__test__/support/until.js'
 import { startContender } from '../lib/contenders.js'
 import { median } from '../lib/measure.js'
@@ -11,8 +11,8 @@ import { amount, table, targetTable } from '../lib/report.js'
 const SESSIONS = 1000
 const LIMIT_MS = 20
 const SETUP_MS = 600_000
-/** Replies wait their turn under Lark's five messages a second in a chat, which is not our own time. */
-const PAUSE_MS = 350
+/** Just under the 120 messages a minute that count as a flood. */
+const PAUSE_MS = 510
 
 /** Each step is `[command, what its reply must say]`. In this order they leave the chat as they found it. */
 const round = session => [
@@ -43,12 +43,16 @@ export async function run({ repeats }) {
   try {
     await storeSessions(world)
     const chat = await openChat(world)
-    await chat.until(async () => (await chat.command('/resume')).text.includes(`of ${SESSIONS}.`), SETUP_MS)
+    const listed = async () => (await chat.command('/resume')).text.includes(`of ${SESSIONS}.`)
+    await until(() => sleep(PAUSE_MS).then(listed), 'the sessions to be listed', SETUP_MS)
     await world.model.script('warm up', 'Ready.')
     const samples = new Map()
+    const wakings = []
     for (let count = 0; count < repeats; count++) {
-      await chat.ask('warm up')
-      const [{ sessionId }] = await world.model.requests('warm up')
+      const { at: askedAt } = await chat.say('warm up')
+      const { sessionId, receivedAt } = await world.model.untilRequest('warm up', (_, index) => index === count)
+      await chat.until(async () => isFinished((await chat.botMessages()).at(-1)))
+      wakings.push(receivedAt - askedAt)
       for (const [command, expected, label = command] of round(sessionId)) {
         await sleep(PAUSE_MS)
         const sent = await chat.say(command)
@@ -57,7 +61,7 @@ export async function run({ repeats }) {
         samples.set(label, [...(samples.get(label) ?? []), at - sent.at])
       }
     }
-    return report([...samples].map(([label, times]) => [label, median(times)]))
+    return report([...samples].map(([label, times]) => [label, median(times)]), median(wakings))
   } finally {
     await world.close()
   }
@@ -76,13 +80,14 @@ async function storeSessions({ dsh, workspace, restart }) {
   await restart({ DSH_LARK_APP_ID: appId })
 }
 
-function report(medians) {
+function report(medians, waking) {
   const [slowest, time] = medians.reduce((a, b) => (b[1] > a[1] ? b : a))
   return [
     '## Commands',
     `From the simulator sending a command to it receiving the reply, with ${SESSIONS} stored sessions and no network ` +
       "delay. The times include storing the command and its reply, and dsh's share of the work.",
     table(['Command', 'Reply after'], medians.map(([label, ms]) => [`\`${label}\``, amount(ms, 'ms')])),
+    `The first message to a session that dsh has put away reaches the model after ${amount(waking, 'ms')}.`,
     targetTable([[`The slowest command, \`${slowest}\``, time, LIMIT_MS, 'ms']]),
   ].join('\n\n')
 }

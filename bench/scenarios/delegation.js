@@ -6,8 +6,9 @@ import { atDesk, DESK, DESK_READY, WITHOUT_LARK } from '../../__test__/support/d
 import { procFile, startedBy } from '../../__test__/support/processes.js'
 import { until } from '../../__test__/support/until.js'
 import { startWorld } from '../../__test__/support/world.js'
-import { pluginRow } from '../lib/contenders.js'
+import { pluginRow, SIMULATOR } from '../lib/contenders.js'
 import { interleaved } from '../lib/measure.js'
+import { holdings, PROBE } from '../lib/probe.js'
 import { amount, table, targetTable } from '../lib/report.js'
 
 const [OURS, RIVAL] = ['opencode', 'process-per-run']
@@ -19,9 +20,16 @@ const GROWTH_NOISE_MB = 3
 const PATCH = [
   DESK,
   pluginRow('rival', new URL('../rivals/process-per-run.js', import.meta.url)),
-  pluginRow('memory-probe', new URL('../lib/memory-probe.js', import.meta.url)),
+  PROBE,
 ]
-const WORLD = { profile: 'base', opencode: true, patch: PATCH, ready: DESK_READY, env: WITHOUT_LARK }
+const WORLD = {
+  profile: 'base',
+  opencode: true,
+  patch: PATCH,
+  ready: DESK_READY,
+  env: WITHOUT_LARK,
+  feishu: { binary: SIMULATOR },
+}
 
 export async function run({ repeats }) {
   if (process.platform !== 'linux') return '## Delegation\n\nThis scenario needs Linux.'
@@ -74,12 +82,9 @@ async function manyAtOnce(world, provider) {
 
 /** How many MB dsh, with the addon in it, grows by. */
 async function growth(world, directory) {
-  const { dsh } = world
   async function residentAfter(runs) {
     for (let done = 0; done < runs; done++) await delegate(world, OURS, directory)
-    const seen = dsh.stderr.length
-    process.kill(dsh.pid, 'SIGUSR2')
-    return (await dsh.untilStderr(/resident: (\d+) bytes/, seen))[1] / 1e6
+    return (await holdings(world.dsh)).residentMb
   }
   const before = await residentAfter(WARM_UP_RUNS)
   return (await residentAfter(GROWTH_RUNS)) - before

@@ -1,10 +1,9 @@
 // From the page opening its event stream to having every topic, with 1,000 runs and 1,000 conversations stored.
-import { join } from 'node:path'
-import { DatabaseSync } from 'node:sqlite'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { openChat } from '../../__test__/support/chat.js'
 import { readTopics } from '../../__test__/support/page.js'
 import { startContender } from '../lib/contenders.js'
+import { changeDatabase, copyConversations } from '../lib/database.js'
 import { median } from '../lib/measure.js'
 import { amount, targetTable } from '../lib/report.js'
 
@@ -20,7 +19,7 @@ export async function run({ repeats }) {
     await world.model.script('warm up', 'Ready.')
     await (await openChat(world)).ask('warm up')
     await world.dsh.stop()
-    fillDatabase(world)
+    changeDatabase(world.dsh, db => fill(db, world.workspace))
     await world.restart()
     const times = []
     let events
@@ -45,20 +44,8 @@ export async function run({ repeats }) {
   }
 }
 
-/** The conversations are copies of the one real one. */
-function fillDatabase({ dsh, workspace }) {
-  const db = new DatabaseSync(join(dsh.home, 'lark/lark.db'))
-  const { app, record } = db.prepare('SELECT app, record FROM conversations').get()
-  db.exec('BEGIN; DELETE FROM conversations')
-  for (let number = 0; number < STORED; number++) {
-    const conversation = JSON.parse(record)
-    conversation.origin.place.chat = `oc_stored${number}`
-    conversation.session.id += `-${number}`
-    db.prepare('INSERT INTO conversations VALUES (?, ?, ?)').run(
-      app,
-      `oc_stored${number}`,
-      JSON.stringify(conversation),
-    )
+function fill(db, workspace) {
+  for (const [number, conversation] of copyConversations(db, STORED).entries()) {
     const delegation = {
       id: `run-${number}`,
       parent: conversation.session.id,
@@ -79,6 +66,4 @@ function fillDatabase({ dsh, workspace }) {
       JSON.stringify(delegation),
     )
   }
-  db.exec('COMMIT')
-  db.close()
 }

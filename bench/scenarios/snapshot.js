@@ -5,8 +5,9 @@ import { devNull } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { openChat } from '../../__test__/support/chat.js'
+import { CHEAP_TOOL } from '../lib/conditions.js'
 import { startContender } from '../lib/contenders.js'
-import { interleaved } from '../lib/measure.js'
+import { interleaved, timed } from '../lib/measure.js'
 import { amount, table, targetTable, withRatio } from '../lib/report.js'
 
 const FILES = 50_000
@@ -15,14 +16,6 @@ const MANY = 5000
 const SLOW_MS = 120_000
 /** Git reads every file again whose time is within a second of its index's. */
 const SETTLE_MS = 1100
-/** The cheapest tool there is, so that the wait for the snapshot stands out. */
-const TOOL = { name: 'todo_write', arguments: { todos: [{ content: 'Measure', status: 'completed' }] } }
-
-async function timed(action) {
-  const start = performance.now()
-  await action()
-  return performance.now() - start
-}
 
 function repository(dir) {
   const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull }
@@ -57,7 +50,7 @@ export async function run({ repeats }) {
     /** From the model's tool call to the request that carries its result. `meanwhile` is the turn's work. */
     async function toolDelay(chat, meanwhile = () => {}) {
       const prompt = `turn ${++turns}.`
-      await model.script(prompt, { tools: [TOOL] }, { gate: prompt, text: 'Done.' })
+      await model.script(prompt, { tools: [CHEAP_TOOL] }, { gate: prompt, text: 'Done.' })
       const sent = await chat.say(prompt)
       await model.reached(prompt)
       meanwhile()

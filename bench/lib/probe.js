@@ -1,0 +1,56 @@
+// A dsh plugin that reports on its process, and the calls that ask it.
+import { readdirSync } from 'node:fs'
+import { monitorEventLoopDelay } from 'node:perf_hooks'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
+
+/** V8 hands freed pages back from another thread. */
+const RELEASE_MS = 1000
+
+/** The patch entry that loads this file into dsh. */
+export const PROBE = { insert: [{ id: 'probe', name: import.meta.url }] }
+
+async function ask(dsh, signal) {
+  const seen = dsh.stderr.length
+  process.kill(dsh.pid, signal)
+  return JSON.parse((await dsh.untilStderr(/probe: (.*)\n/, seen))[1])
+}
+
+/** What dsh holds after a full garbage collection, without which the figures mostly tell when V8 last made one. */
+export const holdings = dsh => ask(dsh, 'SIGUSR2')
+
+/** Runs `work`, and adds to its figures the processor time of all of dsh's threads and its event loop's longest stall. */
+export async function withCost(dsh, work) {
+  const before = await ask(dsh, 'SIGWINCH')
+  const figures = await work()
+  const after = await ask(dsh, 'SIGWINCH')
+  return { ...figures, cpuMs: after.cpuMs - before.cpuMs, stallMs: after.stallMs, peakMb: after.peakMb - before.peakMb }
+}
+
+export const inject = ['agents']
+
+export function apply(ctx) {
+  setFlagsFromString('--expose-gc')
+  const collect = runInNewContext('gc')
+  const delays = monitorEventLoopDelay()
+  const tell = figures => console.error(`probe: ${JSON.stringify(figures)}`)
+  process.on('SIGWINCH', () => {
+    const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage()
+    tell({ cpuMs: (userCPUTime + systemCPUTime) / 1000, stallMs: delays.max / 1e6, peakMb: (maxRSS * 1024) / 1e6 })
+    delays.reset()
+    delays.enable()
+  })
+  process.on('SIGUSR2', async () => {
+    collect({ type: 'major', execution: 'sync', flavor: 'last-resort' })
+    await sleep(RELEASE_MS)
+    const { rss, heapUsed, heapTotal } = process.memoryUsage()
+    tell({
+      residentMb: rss / 1e6,
+      heapMb: heapUsed / 1e6,
+      outsideHeapMb: (rss - heapTotal) / 1e6,
+      descriptors: readdirSync('/dev/fd').length,
+      agents: ctx.agents.list().length,
+    })
+  })
+}
