@@ -23,7 +23,10 @@ const ENTRIES = [
   { name: 'shell.overlay', id: 'lark-decisions', order: 50, view: DecisionNotice },
 ]
 
-/** dsh calls some of our functions later, outside `apply`, so each is guarded by itself. @param {() => () => void} add */
+/**
+ * dsh calls some of our functions later, outside `apply`, so each is guarded by itself.
+ * @param {() => () => void} add
+ */
 function guarded(add) {
   try {
     return add()

@@ -1,10 +1,10 @@
 // The settings page in Chromium, against the real dsh and opencode. The tests follow one user, and so run in order.
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
-import { existsSync, readFileSync } from 'node:fs'
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { request } from 'node:http'
 import { connect } from 'node:net'
-import { join } from 'node:path'
+import { delimiter, join } from 'node:path'
 import { after, before, describe, test } from 'node:test'
 import { startBrowser } from './support/browser.js'
 import { answerOf, bash, openChat } from './support/chat.js'
@@ -20,10 +20,13 @@ let world, feishu, model, dsh, workspace, browser, page, chat
 before(async () => {
   const env = { ...NOTHING_FIXED, DSH_LARK_PACE: 'balanced' }
   ;[world, browser] = await Promise.all([
-    startWorld({ env, opencode: true, patch: [DESK], ready: false }),
+    startWorld({ env, opencode: true, patch: [DESK], start: false }),
     startBrowser(),
   ])
   ;({ feishu, model, dsh, workspace } = world)
+  // Keeps the guardian's install away from this machine's own service manager.
+  writeFileSync(join(dsh.dir, 'systemctl'), '#!/bin/sh\n', { mode: 0o755 })
+  await dsh.start({ PATH: dsh.dir + delimiter + dsh.env.PATH })
   page = await openSettings()
 })
 after(() => Promise.all([browser?.close(), world?.close()]))
@@ -139,6 +142,28 @@ describe('Feishu / Lark', () => {
     await chat.finished(sent)
     assert.ok(existsSync(join(workspace, 'approved')))
     assert.match(await toolResults(model, 'ask me twice'), /Blue/)
+  })
+
+  test('installs and removes the guardian', { skip: process.platform !== 'linux' && 'needs systemd' }, async () => {
+    await go('Overview', 'Install')
+    assert.match(await row('Guardian').getByRole('alert').innerText(), /only in the environment: DEEPSEEK_API_KEY/)
+    appendFileSync(join(dsh.home, '.credentials.yaml'), `DEEPSEEK_API_KEY: ${dsh.env.DEEPSEEK_API_KEY}\n`)
+    await go('Install')
+    await sees('installed, but not running')
+    await go('Uninstall')
+    await sees('not installed')
+  })
+
+  test('takes a typed app in place of a removed one, and only with the right secret', async () => {
+    await page.getByText(`App ${feishu.appId}`).click()
+    await go('Remove', 'Yes, remove it')
+    await sees('Set up your bot')
+    await page.getByText('Use an existing app').click()
+    await field('App ID').fill(feishu.appId)
+    await submit('App Secret', 'mistyped')
+    assert.match(await row('App Secret').first().getByRole('alert').innerText(), /does not accept/)
+    await submit('App Secret', feishu.appSecret)
+    await sees(/^Connected$/)
   })
 
   test('runs the doctor, disconnects and reconnects', async () => {

@@ -38,9 +38,10 @@ if (!scan) {
   await dsh.untilStderr(CONNECTED)
 }
 
-const SCAN_FIRST = `In the dsh web UI, go to Settings > Feishu / Lark and show the code. Its link opens a page that plays the phone.
-Then open the chat page and write to the bot.`
-const CHAT_FIRST = `Open the chat page and write to the bot. In the dsh web UI, see Settings > Feishu / Lark and Settings > OpenCode.
+const SCAN_FIRST = `In the dsh web UI, go to Settings > Feishu / Lark and show the code.
+Its link opens a page that plays the phone. Then open the chat page and write to the bot.`
+const CHAT_FIRST = `Open the chat page and write to the bot.
+In the dsh web UI, see Settings > Feishu / Lark and Settings > OpenCode.
 To try the scan, remove the app there, or start with: npm run demo -- --scan`
 
 console.log(`

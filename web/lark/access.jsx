@@ -7,8 +7,9 @@ import { useTopic } from '../live.js'
 import { ActionRow, Group, inPage, List, Problem, Row, Small } from '../parts.jsx'
 
 /** @import { AccessChange } from '../../types/AccessChange.js' */
+/** @import { Action } from '../parts.jsx' */
 
-/** @param {string} label @param {AccessChange['kind']} kind @param {string} id @returns {import('../parts.jsx').Action} */
+/** @param {string} label @param {AccessChange['kind']} kind @param {string} id @returns {Action} */
 const change = (label, kind, id) => [label, () => call('change_access', { kind, id })]
 
 export function Requests() {

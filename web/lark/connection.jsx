@@ -24,7 +24,7 @@ export function Connection({ owner }) {
   const { appId, enabled } = settings.values
   if (!appId) {
     return (
-      <div className="lark-card">
+      <div key="set-up" className="lark-card">
         <strong>{t('Set up your bot', '配置你的机器人')}</strong>
         <p className="lark-note">
           {t(

@@ -12,11 +12,17 @@ import { ActionRow, Group, Problem } from '../parts.jsx'
 const paces = () => ({ smooth: t('Smooth', '流畅'), balanced: t('Balanced', '均衡'), frugal: t('Frugal', '节省') })
 
 export function General() {
-  const [chosen, usage] = [useTopic('settings')?.values.model, useTopic('usage')]
+  const [settings, usage] = [useTopic('settings')?.values, useTopic('usage')]
+  const chosen = settings?.model
   const { reply: listed } = useReply(() => call('models', null), [])
   const models = new Map([...(listed ?? []), ...(chosen ? [chosen] : [])].map(it => [`${it.provider}/${it.model}`, it]))
   return (
     <>
+      {settings?.appId && usage && (
+        <Group title={t('API calls this month', '本月 API 调用')}>
+          {'Ok' in usage ? <Usage {...usage.Ok} /> : <Problem>{say(usage.Err)}</Problem>}
+        </Group>
+      )}
       <div>
         <TextField
           field="workspace"
@@ -59,9 +65,6 @@ export function General() {
         />
         <Guardian />
       </div>
-      <Group title={t('API calls this month', '本月 API 调用')}>
-        {usage && ('Ok' in usage ? <Usage {...usage.Ok} /> : <Problem>{say(usage.Err)}</Problem>)}
-      </Group>
     </>
   )
 }

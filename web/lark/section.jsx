@@ -28,7 +28,7 @@ export function LarkSection() {
       <Requests />
       <Tabs
         tabs={[
-          [t('Defaults', '默认设置'), <General />],
+          [t('Overview', '概览'), <General />],
           [t('Access', '访问权限'), <Access nameOf={nameOf} />],
           [t('Conversations', '对话'), <Conversations nameOf={nameOf} />],
           [t('Audit log', '审计日志'), <Audit nameOf={nameOf} />],

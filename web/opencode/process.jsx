@@ -10,7 +10,10 @@ import { ActionRow, Group, inPage, Problem, Small } from '../parts.jsx'
 /** @type {import('../fields.jsx').Format} */
 const COMMAND = { show: (command = '') => command, read: text => text.trim() || 'opencode' }
 
-/** Words with spaces between them, or a JSON list where a word itself needs one. @type {import('../fields.jsx').Format} */
+/**
+ * Words with spaces between them, or a JSON list where a word itself needs one.
+ * @type {import('../fields.jsx').Format}
+ */
 const WORDS = {
   show: (/** @type {string[]} */ words = []) =>
     words.every(word => /^[^\s"'[]+$/.test(word)) ? words.join(' ') : JSON.stringify(words),
