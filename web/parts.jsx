@@ -91,7 +91,7 @@ export function ActionRow({ actions, children, ...row }) {
       {actions.map(
         action =>
           action && (
-            <Small key={action[0]} aria-busy={busy} onClick={() => run(action[1])}>
+            <Small key={action[0]} aria-disabled={busy} onClick={() => run(action[1])}>
               {action[0]}
             </Small>
           ),
