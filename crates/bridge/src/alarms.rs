@@ -15,7 +15,6 @@ static RAISED: Mutex<BTreeMap<Alarm, Instant>> = Mutex::new(BTreeMap::new());
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Alarm {
     Storage,
-    Quota,
     AppRefused,
 }
 

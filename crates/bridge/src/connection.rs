@@ -87,7 +87,7 @@ async fn serve(core: &Arc<Core>, credentials: &Credentials) -> Result<Infallible
         up.send_replace(connected);
         core.health.set_link(match state {
             LinkState::Connecting => Link::Connecting,
-            LinkState::Connected => Link::Connected { bot: app.bot.name.clone() },
+            LinkState::Connected => while_up(&app),
             LinkState::Retrying(error) => Link::Retrying(error),
             LinkState::Stopped(error) => return refusal = Some(error),
         });
@@ -95,35 +95,39 @@ async fn serve(core: &Arc<Core>, credentials: &Credentials) -> Result<Infallible
     tokio::select! {
         () = app.client.listen(|event| intake::receive(&app, event), on_state, LinkTiming::default()) => {}
         () = app.client.keep_token_fresh() => {}
+        () = follow_quota(&app, up.subscribe()) => {}
         () = catch_up::follow(&app, follower) => {}
     }
     Err(refusal.map_or(Link::Connecting, Link::Refused))
 }
 
-fn other_brand(domain: &Domain) -> Option<Domain> {
-    match domain {
-        Domain::Feishu => Some(Domain::Lark),
-        Domain::Lark => Some(Domain::Feishu),
-        Domain::Custom(_) => None,
+fn while_up(app: &App) -> Link {
+    if app.client.quota_exhausted() { Link::OutOfQuota } else { Link::Connected { bot: app.bot.name.clone() } }
+}
+
+/// Never ends.
+async fn follow_quota(app: &App, up: watch::Receiver<bool>) {
+    let mut changes = app.client.quota_changes();
+    while changes.changed().await.is_ok() {
+        if *up.borrow() {
+            app.core.health.set_link(while_up(app));
+        }
     }
 }
 
-/// A host refuses the other brand's app just as it does a wrong secret. Remembers the brand if that was the cause.
+/// Remembers the app's brand, if asking the wrong one was the cause of a refusal.
 async fn find_on_other_brand(core: &Core, credentials: Credentials) -> bool {
-    let Some(domain) = other_brand(&credentials.domain) else { return false };
-    let row = [credentials.app_id.clone(), domain.to_string()];
-    let Ok(client) = Client::new(Credentials { domain, ..credentials }, || {}) else { return false };
-    client.online_connections().await.is_ok()
+    let Ok(found) = setup::typed::accepted(credentials.clone()).await else { return false };
+    let row = [found.app_id, found.domain.to_string()];
+    found.domain != credentials.domain
         && core.store.run(move |db| db.execute("INSERT OR REPLACE INTO brands VALUES (?, ?)", row)).await.is_ok()
 }
 
 async fn on_known_brand(core: &Core, credentials: Credentials) -> Credentials {
     let (app, select) = ([credentials.app_id.clone()], "SELECT brand FROM brands WHERE app = ?");
     let known = core.store.run(move |db| db.query_row(select, app, |row| row.get::<_, String>(0)).optional()).await;
-    match other_brand(&credentials.domain) {
-        Some(domain) if known.is_ok_and(|known| known == Some(domain.to_string())) => {
-            Credentials { domain, ..credentials }
-        }
+    match known.ok().flatten().and_then(|brand| brand.parse().ok()) {
+        Some(domain) if !matches!(credentials.domain, Domain::Custom(_)) => Credentials { domain, ..credentials },
         _ => credentials,
     }
 }

@@ -24,6 +24,8 @@ pub enum Link {
     Connected {
         bot: String,
     },
+    /// Messages arrive, but nothing can be sent, so no chat can be told.
+    OutOfQuota,
     Retrying(lark::Error),
     Refused(lark::Error),
 }
@@ -60,7 +62,7 @@ impl Link {
             Self::NoStorage(_) => Phase::NoStorage,
             Self::Connecting => Phase::Connecting,
             Self::Connected { .. } => Phase::Connected,
-            Self::Retrying(_) => Phase::Retrying,
+            Self::OutOfQuota | Self::Retrying(_) => Phase::Retrying,
             Self::Refused(_) => Phase::Refused,
         };
         LinkView { state, text: self.describe() }
@@ -79,6 +81,10 @@ impl Link {
             ),
             Self::Connecting => text!("connecting", "正在连接"),
             Self::Connected { bot } => text!("connected as {bot}", "已连接，机器人：{bot}"),
+            Self::OutOfQuota => text!(
+                "Lark's monthly API quota is exhausted. Answers are kept until it is renewed on the 1st.",
+                "飞书本月的 API 调用额度已用完。回答会先保存，待下月 1 日额度恢复后送达。"
+            ),
             Self::Retrying(error) => {
                 text!(
                     "cannot reach Lark ({error}). {} Still trying.",

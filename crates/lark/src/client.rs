@@ -109,6 +109,11 @@ impl Client {
         self.0.quota.is_exhausted()
     }
 
+    /// Wakes when [`Self::quota_exhausted`] changes.
+    pub fn quota_changes(&self) -> tokio::sync::watch::Receiver<()> {
+        self.0.quota.changes.subscribe()
+    }
+
     /// Makes a call whose reply is JSON, and returns the whole reply.
     pub(crate) async fn call(
         &self,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::{sync::watch, time::Instant};
 
 const PROBE_EVERY: Duration = Duration::from_mins(10);
 
@@ -11,6 +11,7 @@ const PROBE_EVERY: Duration = Duration::from_mins(10);
 pub(crate) struct Quota {
     /// Set while the quota is exhausted.
     next_probe: Mutex<Option<Instant>>,
+    pub changes: watch::Sender<()>,
 }
 
 impl Quota {
@@ -28,7 +29,8 @@ impl Quota {
     }
 
     pub fn set_exhausted(&self, exhausted: bool) {
-        *self.next_probe.lock() = exhausted.then(|| Instant::now() + PROBE_EVERY);
+        let before = std::mem::replace(&mut *self.next_probe.lock(), exhausted.then(|| Instant::now() + PROBE_EVERY));
+        self.changes.send_if_modified(|()| before.is_some() != exhausted);
     }
 
     pub fn is_exhausted(&self) -> bool {

@@ -29,10 +29,7 @@ impl Backoff {
                 self.unexplained = unexplained.saturating_add(1);
                 growing
             }
-            ErrorKind::QuotaExhausted => {
-                Alarm::Quota.raise("Lark's monthly API quota is exhausted. Answers are kept until it is renewed.");
-                growing * PATIENCE
-            }
+            ErrorKind::QuotaExhausted => growing * PATIENCE,
             ErrorKind::Credentials | ErrorKind::AppDisabled | ErrorKind::WrongDomain => {
                 Alarm::AppRefused.raise(&format!(
                     "Lark refuses this app's calls ({error}). Answers are kept. Run `dsh-lark-rs doctor` for the fix."

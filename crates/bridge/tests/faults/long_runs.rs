@@ -123,8 +123,16 @@ async fn an_exhausted_quota_is_not_hammered_and_the_answer_outlasts_it() {
         rig.skip(Duration::from_mins(1)).await;
     }
     assert!(refused() <= 7, "{} calls in half an hour", refused());
+    // The command line and the page read this. The chat's reply has to wait like any other.
+    let link_says =
+        |words| std::fs::read_to_string(rig.state_dir().join("link.json")).unwrap().contains(words).then_some(());
+    rig.until("the status to name the quota", || link_says("quota is exhausted")).await;
+    rig.say(&said.chat, "/status").await;
+    rig.until("the reply to be stored", || (rig.rows("notices WHERE plain LIKE 'Status%'") == 1).then_some(())).await;
     rig.sim.configure(|config| config.quota = None);
     rig.skip(Duration::from_mins(10)).await;
     rig.hurried(rig.rest()).await;
     rig.assert_answered_once(&said, "quota");
+    rig.sees(&said.chat, "answers wait until it is renewed").await;
+    rig.until("the status to recover", || link_says("connected as")).await;
 }
