@@ -6,6 +6,7 @@ import { delimiter, join } from 'node:path'
 import { after, describe, test } from 'node:test'
 import { fillSampleWorkspace } from '../scripts/lib/sample-workspace.js'
 import { answerOf, bash, isFinished, openChat, saidBy } from './support/chat.js'
+import { delegates } from './support/delegation.js'
 import { until } from './support/until.js'
 import { startWorld } from './support/world.js'
 
@@ -146,6 +147,15 @@ describe('changes', { concurrency: 4 }, () => {
     await chat.change('c-own', write('own.txt', 'mine'), { from })
     assert.match((await chat.command('/undo', { from })).text, /^Undone/)
     assert.deepEqual([chat.has('own.txt'), chat.has('.env')], [false, true])
+
+    await model.script('c-linger', { tools: [write('own.txt', 'mine')] }, { gate: 'c-linger', text: 'Changed.' })
+    const sent = await chat.say('c-linger', { from })
+    await model.reached('c-linger')
+    chat.write('AGENTS.md', "The owner's new rule.")
+    await model.release('c-linger')
+    await Promise.all([chat.finished(sent), chat.summaryAfter(sent)])
+    assert.match((await chat.command('/undo', { from })).text, /protected files: AGENTS\.md/)
+    assert.equal(chat.has('AGENTS.md'), true)
   })
 
   test('come as a file when there are many', async () => {
@@ -171,6 +181,23 @@ describe('changes', { concurrency: 4 }, () => {
     assert.match((await other.summaryAfter(long)).text, /overlapped/)
     assert.match((await one.command('/undo')).text, /^Undone[^]*overlapped/)
     assert.deepEqual([one.has('short'), one.has('long')], [false, true])
+  })
+
+  test('are not undone while opencode works there in the background, and say that it overlapped', async () => {
+    const chat = await project('behind')
+    await model.script('c-aside', delegates('c-behind', { run_in_background: true }), 'Started.')
+    await model.script('c-behind', { gate: 'c-behind', text: 'Finished.' })
+    await chat.ask('c-aside')
+    assert.match((await chat.change('c-meanwhile', 'touch meanwhile')).text, /overlapped/)
+    assert.match((await chat.command('/undo')).text, /or opencode is/)
+    assert.equal(chat.has('meanwhile'), true)
+  })
+
+  test('name their directory once the conversation has left it', async () => {
+    const chat = await project('left')
+    await chat.change('c-left', 'touch left')
+    await chat.command(`/cd ${world.workspace}`)
+    for (const command of ['/diff', '/undo']) assert.ok((await chat.command(command)).text.includes(`in ${chat.dir},`))
   })
 
   test('are silent outside git until asked for', async () => {

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, describe, test } from 'node:test'
 import { startBrowser } from './support/browser.js'
-import { answerOf, openChat } from './support/chat.js'
+import { answerOf, openChat, saidBy } from './support/chat.js'
 import { calls, delegates, toolResults, writeOpencodeSettings } from './support/delegation.js'
 import { atDesk, DESK } from './support/desk.js'
 import { procFile, startedBy } from './support/processes.js'
@@ -35,7 +35,7 @@ test("a run at the desk asks in dsh's web UI, also after its parent's turn has e
   assert.match(await toolResults(model, 'from the desk'), /^started background/)
   await model.release('desk')
   await page.getByRole('treeitem', { name: /Scripted session/ }).click()
-  await page.getByText('touch desk').waitFor()
+  await page.getByRole('region').getByText('touch desk').waitFor()
   assert.equal(exists('desk'), false)
   await page.getByRole('radio', { name: /Allow once/ }).click()
   await page.getByRole('button', { name: 'Submit' }).click()
@@ -81,11 +81,42 @@ describe('a delegation from a chat', { concurrency: true }, () => {
     await showing(chat, sent, / · opencode is thinking/)
     await model.release('aside')
     await chat.finished(sent)
+    assert.match((await chat.command('/ps')).text, /Background\s+Hand over\nopencode is thinking/)
     await model.release('side')
     await feishu.click(await offering(chat, 'Allow once', 'touch later'), 'Allow once')
     await chat.sees(/Collected\./)
     assert.match(await toolResults(model, job), /Side work is done\./)
     assert.equal(exists('later'), true)
+  })
+
+  test('that fails in the background gives the agent its cause and what it had said', async () => {
+    const chat = await openChat(world)
+    await model.script('try it aside', delegates('run dry aside', { run_in_background: true }), 'Started.')
+    const halfway = { ...calls('glob', { pattern: '*' }), text: 'Half done.', gate: 'dry' }
+    await model.script('run dry aside', halfway, { fail: { status: 402 } })
+    await chat.ask('try it aside')
+    const [job] = (await toolResults(model, 'try it aside')).match(/subagent-\d+/)
+    await model.script(job, calls('job_output', { job_id: job }), 'It failed.')
+    await model.release('dry')
+    await chat.sees(/It failed\./)
+    assert.match(await toolResults(model, job), /Quota: [^]*Partial output:\nHalf done\./)
+  })
+
+  test('made as from dsh 0.2.1 on is listed, guarded against a switch, and reports its failure', async () => {
+    const chat = await openChat(world)
+    await model.script('open a session', 'Open.')
+    await model.script('work unawaited', { ...shell('touch unawaited'), text: 'Begun.' }, { fail: { status: 402 } })
+    await chat.ask('open a session')
+    const [, session] = (await chat.command('/status')).text.match(/Session\s.* · (\w{8})/)
+    const { id } = await atDesk(dsh, 'activate', { session, task: 'work unawaited' })
+    await model.script(id, 'Heard of it.')
+    const request = await offering(chat, 'Allow once', 'touch unawaited')
+    assert.match((await chat.command('/ps')).text, /Background\s+opencode\nopencode is running shell/)
+    assert.match((await chat.command('/new')).text, /opencode/)
+    await feishu.click(request, 'Allow once')
+    await chat.sees(/Heard of it\./)
+    assert.equal(exists('unawaited'), true)
+    assert.match(saidBy('user', (await model.requests(id))[0]), /Quota: [^]*Partial output:\nBegun\./)
   })
 
   test("passes opencode's question on, and the answer back", async () => {

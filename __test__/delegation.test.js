@@ -114,7 +114,8 @@ test('eight runs in eight directories stay apart, and one that fails spares the 
   assert.deepEqual(numbers.map(number => Number(readFileSync(join(workspace, `job-${number}/own.txt`)))), numbers)
   const failed = results.pop()
   assert.deepEqual(results.map(({ text }) => Number(text.match(/^Answer (\d)\./)[1])), numbers.slice(0, 7))
-  assert.deepEqual([failed.stopReason, failed.text], ['error', 'Partly.'])
+  assert.equal(failed.stopReason, 'error')
+  assert.match(failed.text, /Partial output:\nPartly\.$/)
   assert.match(failed.diagnostic, /^Quota: [^]*Do not retry now/)
 })
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { readFileSync } from 'node:fs'
+import { cpSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { spawnDsh } from './support/dsh-process.js'
@@ -62,10 +62,11 @@ test('nothing is lost or run twice after kill -9', t => diesAtEveryStage(t, dsh 
 
 test('nothing is lost or run twice after SIGTERM', t => diesAtEveryStage(t, dsh => dsh.stop()))
 
-test('a second dsh on the app stands by, names the holder, and takes over', async t => {
+test('a second profile on the app stands by, names the holder, and takes over', async t => {
   const world = await startWorld({ profile: 'base' })
   const { feishu, model, dsh } = world
-  const second = spawnDsh({ profile: 'base', cwd: dsh.dir, env: dsh.env, echo: false })
+  cpSync(join(dsh.home, 'profiles/base'), join(dsh.home, 'profiles/second'), { recursive: true })
+  const second = spawnDsh({ profile: 'second', cwd: dsh.dir, env: dsh.env, echo: false })
   t.after(async () => {
     await second.stop('SIGTERM')
     second.sweep()

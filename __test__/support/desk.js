@@ -44,6 +44,22 @@ export function apply(ctx) {
       return {}
     },
 
+    /**
+     * Delegates as dsh does from 0.2.1 on, for the live session with this in its id: there is no job and no waiting
+     * call, and the output alone comes back, as a message from the run's id.
+     */
+    async activate({ session, task }) {
+      const parent = ctx.agents.list().find(({ id }) => id.includes(session))
+      const request = { prompt: [{ type: 'text', text: task }], parent, cwd: parent.session.header.cwd }
+      const run = await ctx.subagents.start('opencode', { ...request, signal: new AbortController().signal })
+      run.result.then(({ output, stopReason }) => {
+        const source = { kind: 'subagent-settled', form: 'notice', summary: stopReason, senderSessionId: run.id }
+        parent.followup({ id: randomUUID(), role: 'user', content: output, source })
+        return run.dispose()
+      })
+      return { id: run.id }
+    },
+
     /** Calls a provider as dsh's tool does, and times it from its start to its result. */
     async delegate({ provider = 'opencode', task, cwd, ...where }) {
       const request = { prompt: [{ type: 'text', text: task }], parent: await open(where), cwd }

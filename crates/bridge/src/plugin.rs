@@ -20,7 +20,7 @@ use crate::{
         Host, HostEvent,
         questions::{Answer, Question},
     },
-    limits, logging, page, sessions,
+    limits, logging, page, recovery, sessions,
     settings::{self, Environment},
     setup,
 };
@@ -72,6 +72,7 @@ impl Plugin {
         logging::start(&core);
         core.tasks.spawn("publish the link", health::publish(core.clone()));
         settings::start(&core);
+        core.tasks.spawn("prune old rows", recovery::prune_daily(core.store.clone()));
         let connecting = core.clone();
         core.tasks.spawn("connection", async move {
             guardian::relieve(&connecting).await;

@@ -94,7 +94,9 @@ impl Notice {
     }
 
     pub fn buttons(self, buttons: impl IntoIterator<Item = Button>) -> Self {
-        self.with(Block::Buttons(buttons.into_iter().collect()))
+        let row: Vec<_> = buttons.into_iter().collect();
+        // A column set needs a column.
+        if row.is_empty() { self } else { self.with(Block::Buttons(row)) }
     }
 
     pub fn form(self, form: Form) -> Self {
@@ -165,4 +167,15 @@ fn element(run: &[Block]) -> Value {
 fn field_line(block: &Block) -> Option<Text> {
     let Block::Field(name, value) = block else { return None };
     Some(Text::join([coloured("grey", &inert(name)), inert(value)], "\u{2003}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_buttons_make_no_row() {
+        let card = Notice::from(Text::verbatim("words")).buttons([]).to_card();
+        assert_eq!(card["body"]["elements"], json!([{ "tag": "markdown", "content": "words" }]));
+    }
 }

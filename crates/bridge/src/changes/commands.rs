@@ -73,6 +73,16 @@ impl<'a> Asked<'a> {
         Ok(Self { app, caller, origin, id: uuid::Uuid::new_v4().simple().to_string(), record, span })
     }
 
+    /// Names the record's directory if the conversation has left it, since paths start there.
+    pub fn elsewhere(&self) -> Option<Text> {
+        let here = dunce::canonicalize(self.app.sessions.workspace(&self.origin.place)).unwrap_or_default();
+        let then = &self.record.location.directory;
+        let path = then.display();
+        (here != *then).then(|| {
+            text!("These files are in {path}, not in the present workspace.", "这些文件位于 {path}，不在当前工作区。")
+        })
+    }
+
     pub fn reply_id(&self) -> String {
         format!("changes:{}", self.id)
     }

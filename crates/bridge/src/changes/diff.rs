@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, path::Path};
 
-use cards::{Notice, Pages, Text, Tone, clip, secrets::Masker, text};
+use cards::{Notice, Pages, Text, Tone, clip, markdown::fence_for, secrets::Masker, text};
 use workspace::{
     git::{Change, Patch},
     paths::{Standing, Workspace, is_secret},
@@ -50,7 +50,8 @@ pub async fn show(asked: &Asked<'_>, path: &Path) -> Result<(), Text> {
             words::in_a_row(&withheld)
         )
     });
-    let remarks = [withheld, words::skipped(&changes), record.doubt.map(words::doubted)].into_iter().flatten();
+    let remarks =
+        [asked.elsewhere(), withheld, words::skipped(&changes), record.doubt.map(words::doubted)].into_iter().flatten();
     let notice =
         remarks.fold(card.unwrap_or_else(listing), Notice::aside).title(Tone::Info, words::total(&changes.files));
     let arrival = app.delivery.deliver(&asked.reply_id(), &origin.reply(), notice);
@@ -96,8 +97,7 @@ fn as_card(patches: &[Patch], masker: &Masker) -> Option<Notice> {
         }
         pages.line(words::file(change));
         if !body.is_empty() {
-            let longest_run = text.split(|letter| letter != '`').map(str::len).max().unwrap_or_default();
-            let fence = "`".repeat(longest_run.max(2) + 1);
+            let fence = fence_for(&text);
             pages.markdown(&format!("{fence}diff\n{}\n{fence}", body.join("\n")));
         }
     }

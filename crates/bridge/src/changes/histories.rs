@@ -47,6 +47,12 @@ impl Histories {
                 tracing::warn!(%error, "old snapshots were not pruned");
             }
         }
+        // One that is in use may be about to get its first snapshot.
+        let mut known = self.known.lock();
+        for (location, _) in known.extract_if(|_, history| Arc::strong_count(history) == 1 && history.is_empty()) {
+            let (app, delete) = (self.app.clone(), "DELETE FROM histories WHERE app = ? AND location = ?");
+            drop(self.core.store.insist(move |db| db.execute(delete, (&app, Json(&location)))));
+        }
     }
 }
 

@@ -89,19 +89,25 @@ impl Changes {
         self.tasks.close().await;
     }
 
-    /// Refuses while a turn runs in `directory`. Until the ticket is dropped, no new turn's tools run in its checkout.
+    /// Refuses while a turn or opencode runs in `directory`.
+    /// Until the ticket is dropped, no new turn's tools run in its checkout.
     pub async fn reserve(&self, top: &Path, directory: &Path) -> Result<Ticket, Text> {
         let ticket = self.hold(top).await;
         let mut busy = self.core.host.call(BusyDirectories {}).await.map_err(dsh_failed)?;
         busy.extend(self.open.lock().values().map(|open| open.directory.clone()));
-        if busy.iter().any(|busy| overlap(busy, directory)) {
+        if self.has_delegation(directory) || busy.iter().any(|busy| overlap(busy, directory)) {
             let path = directory.display();
             return Err(text!(
-                "A turn is running in {path}. Wait for it to end, or stop it, and try again.",
+                "A turn is running in {path}, or opencode is. Wait for it to end, or stop it, and try again.",
                 "{path} 中有任务正在进行。请等它结束或将其停止后重试。"
             ));
         }
         Ok(ticket)
+    }
+
+    /// A run in the background outlives its turn.
+    fn has_delegation(&self, directory: &Path) -> bool {
+        self.core.delegations.directories().iter().any(|busy| overlap(busy, directory))
     }
 
     async fn hold(&self, top: &Path) -> Ticket {

@@ -119,8 +119,7 @@ impl Recording {
             if let Err(Summary { lines, buttons }) = to_card.send(summary.unwrap_or_else(|error| unrecorded(&error)))
                 && !lines.is_empty()
             {
-                let notice = Notice::from(Text::join(lines, "\n"));
-                let notice = if buttons.is_empty() { notice } else { notice.buttons(buttons) };
+                let notice = Notice::from(Text::join(lines, "\n")).buttons(buttons);
                 changes.delivery.notify(&format!("changes:{}", head.id), &head.origin.beside(), notice);
             }
         });
@@ -136,7 +135,9 @@ impl Changes {
     async fn open(&self, head: &ReplyHead) -> Opened {
         let (place, location) = (head.origin.place.clone(), Location::find(&head.workspace)?);
         let _checkout = self.hold(&location.top).await;
-        let mut own = Open { place, directory: location.directory.clone(), overlapped: false };
+        // The turn's tools are still waiting, so this is an earlier turn's.
+        let overlapped = self.has_delegation(&location.directory);
+        let mut own = Open { place, directory: location.directory.clone(), overlapped };
         {
             let mut open = self.open.lock();
             for other in open.values_mut().filter(|other| overlap(&other.directory, &location.directory)) {

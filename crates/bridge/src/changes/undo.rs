@@ -1,7 +1,10 @@
 //! Taking a turn's changes back, and saying what was and was not.
 
 use cards::{Notice, Text, Tone, text};
-use workspace::git::{Changes, Undone};
+use workspace::{
+    git::{Change, Changes, Undone},
+    paths::Standing,
+};
 
 use super::{
     commands::{Asked, buttons},
@@ -9,7 +12,11 @@ use super::{
     records::{Doubt, Record},
     words,
 };
-use crate::audit::{self, Entry};
+use crate::{
+    access::Role,
+    audit::{self, Entry},
+    files, limits,
+};
 
 pub async fn run(asked: &Asked<'_>) -> Result<(), Text> {
     let Asked { app, caller, origin, id, record, span } = asked;
@@ -19,23 +26,18 @@ pub async fn run(asked: &Asked<'_>) -> Result<(), Text> {
         app.delivery.notify(&asked.reply_id(), &origin.reply(), text!("Undone.", "已撤销。").into());
         return Ok(());
     }
-    let allowed = caller.controls(&record.speakers);
-    let entry = Entry::new(&caller.id, "undo").about(location.directory.to_string_lossy()).at(place);
-    audit::record(&app.core, entry.refused(!allowed));
-    if !allowed {
-        return Err(text!(
-            "Only an admin, or whoever asked for these changes, can undo them.",
-            "只有管理员或发起这些改动的人可以撤销。"
-        ));
-    }
-    let _checkout = changes.reserve(&location.top, &location.directory).await?;
     let history = changes.histories.at(location);
     let original = history.changes(span).await.map_err(|error| explain(&error))?;
+    let allowed = authorize(asked, original.files.clone()).await;
+    let entry = Entry::new(&caller.id, "undo").about(location.directory.to_string_lossy()).at(place);
+    audit::record(&app.core, entry.refused(allowed.is_err()));
+    allowed?;
+    let _checkout = changes.reserve(&location.top, &location.directory).await?;
     let (undone, own) = history.undo(span).await.map_err(|error| explain(&error))?;
     if undone.restored.is_empty() && undone.kept.is_empty() && undone.failed.is_empty() {
         return Err(text!("These changes are undone already.", "这些改动已经撤销过了。"));
     }
-    let mut notice = report(&undone, &original, record.doubt);
+    let mut notice = asked.elsewhere().into_iter().fold(report(&undone, &original, record.doubt), Notice::line);
     if !undone.restored.is_empty() {
         let (before, after, speakers) = (own.before, Some(own.after), vec![caller.id.clone()]);
         let own = Record { id: id.clone(), location: location.clone(), before, after, speakers, doubt: None };
@@ -50,6 +52,39 @@ pub async fn run(asked: &Asked<'_>) -> Result<(), Text> {
     }
     app.delivery.notify(&asked.reply_id(), &origin.reply(), notice);
     Ok(())
+}
+
+/// A turn's changes take in whatever else was written meanwhile, so a member could otherwise revert a protected file.
+async fn authorize(Asked { app, caller, record, .. }: &Asked<'_>, changed: Vec<Change>) -> Result<(), Text> {
+    if !caller.controls(&record.speakers) {
+        return Err(text!(
+            "Only an admin, or whoever asked for these changes, can undo them.",
+            "只有管理员或发起这些改动的人可以撤销。"
+        ));
+    }
+    if caller.role >= Role::Admin {
+        return Ok(());
+    }
+    let (core, root) = (app.core.clone(), record.location.directory.clone());
+    let protected = files::blocking(move || {
+        let workspace = limits::workspace(&core, &root);
+        let is_ordinary = |path| workspace.locate(path).is_ok_and(|it| it.standing == Standing::Ordinary);
+        Ok(changed
+            .iter()
+            .flat_map(Change::paths)
+            .filter(|&path| !is_ordinary(path))
+            .map(Into::into)
+            .collect::<Vec<_>>())
+    })
+    .await?;
+    if protected.is_empty() {
+        return Ok(());
+    }
+    Err(text!(
+        "Only an admin can undo these changes, as they include protected files: {}",
+        "这些改动包含受保护的文件，只有管理员可以撤销：{}",
+        words::in_a_row(&protected)
+    ))
 }
 
 fn report(Undone { restored, kept, failed }: &Undone, original: &Changes, doubt: Option<Doubt>) -> Notice {

@@ -135,6 +135,8 @@ async fn ps(call: Invocation) -> Outcome {
             }
         }
         notice = jobs.iter().fold(notice, |notice, job| notice.field(text!("Background", "后台"), Text::verbatim(job)));
+        let delegated = record.session.iter().flat_map(|session| call.app.core.delegations.in_background(&session.id));
+        notice = delegated.take(MOST_LISTED).fold(notice, Notice::aside);
     }
     let (more, elsewhere) = (visible.len().saturating_sub(MOST_LISTED), hidden.len());
     if visible.is_empty() {

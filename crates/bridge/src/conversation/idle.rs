@@ -51,7 +51,8 @@ pub async fn release_idle(app: Arc<App>) {
                 continue;
             }
             if let Some(session) = app.sessions.session_at(&conversation.place)
-                && !app.core.host.call(Release { session, force: false }).await.unwrap_or(false)
+                && !(app.core.delegations.in_background(&session).is_empty()
+                    && app.core.host.call(Release { session, force: false }).await.unwrap_or(false))
             {
                 continue;
             }

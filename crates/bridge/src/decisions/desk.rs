@@ -128,8 +128,7 @@ pub(super) fn withdraw(decision: &Decision) {
 /// We are not told the language of dsh's UI, so the prompt has both.
 fn as_question(approval: &Approval) -> Question {
     let fenced = |(label, part): (Text, String)| {
-        let longest_run = part.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest_run.max(2) + 1);
+        let fence = cards::markdown::fence_for(&part);
         format!("{} · {}\n\n{fence}\n{}\n{fence}", label.en, label.zh, visible(&part))
     };
     let choice = |(label, _): (Text, _)| Choice { label: label.en, description: Some(label.zh) };

@@ -27,6 +27,10 @@ pub struct Running {
     #[serde(skip)]
     #[ts(skip)]
     cancel: CancellationToken,
+    /// A tool call waits for it.
+    #[serde(skip)]
+    #[ts(skip)]
+    pub(super) awaited: bool,
 }
 
 pub type Changes = watch::Receiver<HashMap<String, Running>>;
@@ -63,10 +67,10 @@ pub struct Tracker {
 pub struct Waiting<'a>(&'a Tracker);
 
 impl Tracker {
-    pub fn begin(core: Arc<Core>, asker: Asker, run: Delegation) -> Self {
+    pub fn begin(core: Arc<Core>, asker: Asker, run: Delegation, awaited: bool) -> Self {
         let tracker = Self { core, asker, id: run.id.clone(), cancel: CancellationToken::new() };
         let activity = describe(&Activity::Starting, &Masker::default());
-        let running = Running { run, activity, waiting: 0, cancel: tracker.cancel.clone() };
+        let running = Running { run, activity, waiting: 0, cancel: tracker.cancel.clone(), awaited };
         tracker.core.delegations.live.0.send_modify(|live| drop(live.insert(tracker.id.clone(), running)));
         tracker
     }

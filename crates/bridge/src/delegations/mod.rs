@@ -46,6 +46,17 @@ impl Delegations {
         Self { opencode, state_directory, live: live::Live::default(), tasks: Tasks::new() }
     }
 
+    /// What each run that a dsh session has left in the background is doing.
+    pub fn in_background(&self, session: &str) -> Vec<cards::Text> {
+        let own = self.live.all().into_iter().filter(|it| !it.awaited && it.run.parent == session);
+        own.map(|running| running.activity).collect()
+    }
+
+    /// Where opencode is at work, as real paths.
+    pub fn directories(&self) -> Vec<PathBuf> {
+        self.live.all().iter().filter_map(|running| dunce::canonicalize(&running.run.directory).ok()).collect()
+    }
+
     /// Cancels every run, and returns when no process is left.
     pub async fn close(&self) {
         tokio::join!(self.opencode.shutdown(), self.tasks.drained());
@@ -56,6 +67,6 @@ pub fn client(options: &Options, state_directory: PathBuf) -> Opencode {
     Opencode::new(Host {
         state_directory,
         environment: options.environment.iter().map(|(name, value)| (name.into(), value.into())).collect(),
-        secret_files: workspace::paths::secret_globs(options.state_dir.parent().unwrap_or(&options.state_dir)),
+        secret_files: workspace::paths::secret_globs(options.dsh_home()),
     })
 }

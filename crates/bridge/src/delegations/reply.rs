@@ -8,6 +8,7 @@ use ts_rs::TS;
 
 /// dsh's limit for a diagnostic.
 const DIAGNOSTIC_BYTES: usize = 4096;
+const CUT: &str = "… [cut short; a follow-up can ask for the rest]";
 
 #[derive(Debug, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "kebab-case")]
@@ -31,9 +32,9 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Of a failed run that no tool call `awaited`, dsh passes on the diagnostic alone.
+    /// Of a failed run that no tool call `awaited`, dsh passes on only the diagnostic or, from 0.2.1 on, only the text.
     pub fn new(id: &str, outcome: Outcome, awaited: bool) -> Self {
-        let Outcome { ending, text, session, .. } = outcome;
+        let Outcome { ending, mut text, session, .. } = outcome;
         let name = match session {
             Some(_) => format!("[opencode run {id}; continue it with opencode_followup]"),
             None => format!("[opencode run {id}]"),
@@ -57,12 +58,15 @@ impl Reply {
             }
         };
         let mut diagnostic = format!("{problem}\n{name}");
-        if !awaited && !text.is_empty() {
-            let _ = write!(diagnostic, "\nPartial output:\n{text}");
+        if !awaited {
+            if !text.is_empty() {
+                let _ = write!(diagnostic, "\nPartial output:\n{text}");
+            }
+            text.clone_from(&diagnostic);
         }
         if diagnostic.len() > DIAGNOSTIC_BYTES {
-            diagnostic.truncate(diagnostic.floor_char_boundary(DIAGNOSTIC_BYTES - '…'.len_utf8()));
-            diagnostic.push('…');
+            diagnostic.truncate(diagnostic.floor_char_boundary(DIAGNOSTIC_BYTES - CUT.len()));
+            diagnostic.push_str(CUT);
         }
         Self { stop_reason, text, diagnostic: Some(diagnostic) }
     }

@@ -73,10 +73,13 @@ pub fn start(core: Arc<Core>, request: Request) -> impl Future<Output = Reply> {
         ..Delegation::default()
     };
     let tasks = core.delegations.tasks.clone();
-    let tracker = Tracker::begin(core, request.parent.asker.clone(), run);
+    let tracker = Tracker::begin(core, request.parent.asker.clone(), run, awaited);
     let (report, outcome) = oneshot::channel();
     tasks.spawn("delegation", async move {
-        let outcome = perform(&tracker, &settings, request).await.unwrap_or_else(failed);
+        let mut outcome = perform(&tracker, &settings, request).await.unwrap_or_else(failed);
+        if let Ending::Failed(failure) = &mut outcome.ending {
+            *failure = super::service::masked(&tracker.core, failure);
+        }
         finish(&tracker, &outcome);
         let _ = report.send(outcome);
     });
@@ -149,7 +152,7 @@ fn finish(tracker: &Tracker, outcome: &Outcome) {
             Ending::Cancelled if tracker.cancel.is_cancelled() => record::Outcome::Cancelled,
             Ending::Cancelled => record::Outcome::Interrupted,
             Ending::Failed(failure) => {
-                run.failure = Some(super::service::masked(&tracker.core, failure));
+                run.failure = Some(failure.clone());
                 record::Outcome::Failed
             }
         };

@@ -83,14 +83,19 @@ async fn a_run_is_live_until_it_is_cancelled_or_dsh_goes_and_then_in_the_history
 async fn a_failure_in_the_background_gives_its_category_next_step_and_partial_answer() {
     let home = tempfile::tempdir().unwrap();
     let core = open(&home);
-    let diagnostic = delegate(&core, "dying", "die").await.diagnostic.unwrap();
+    let Reply { text, diagnostic, .. } = delegate(&core, "dying", "die").await;
+    let diagnostic = diagnostic.unwrap();
+    assert_eq!(text, diagnostic);
+    assert!(diagnostic.contains("out of memory") && !diagnostic.contains("keep-quiet"), "{diagnostic}");
     assert!(diagnostic.starts_with("Crashed: opencode ended unexpectedly"), "{diagnostic}");
     assert!(diagnostic.contains(Category::Crashed.next_step()) && diagnostic.ends_with("Partial output:\npartial"));
     assert_eq!(ended(&core).await[0].failure.as_ref().unwrap().category, Category::Crashed);
 
     let long =
         opencode::Outcome { text: "长".repeat(5000), ..opencode::Outcome::new(opencode::Ending::Cancelled, None) };
-    assert!(Reply::new("id", long, false).diagnostic.unwrap().len() <= 4096);
+    let Reply { text, diagnostic, .. } = Reply::new("id", long, false);
+    assert_eq!(text.matches('长').count(), 5000);
+    assert!(diagnostic.is_some_and(|it| it.len() <= 4096 && it.ends_with("ask for the rest]")));
     core.delegations.close().await;
 }
 

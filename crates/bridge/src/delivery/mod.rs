@@ -79,6 +79,8 @@ impl Delivery {
     }
 
     pub async fn close(&self, grace: Duration) {
+        // A revision's task starts only when its write has run.
+        let _ = self.store.run(|_| Ok(())).await;
         let _ = tokio::time::timeout(grace, self.tasks.drained()).await;
         self.tasks.close().await;
     }

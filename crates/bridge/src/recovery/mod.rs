@@ -10,6 +10,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures_util::FutureExt;
 use lark::ChatId;
+pub use retention::prune_daily;
 
 use crate::{
     access::Role,
@@ -64,7 +65,6 @@ pub fn start(app: &Arc<App>) {
             });
         }
         let _ = app.intake.recovered.set(());
-        retention::prune_daily(app.core.store.clone()).await;
     });
 }
 

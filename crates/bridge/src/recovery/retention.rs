@@ -17,6 +17,8 @@ const RULES: &[(i64, &str)] = &[
     (40, "DELETE FROM notices WHERE created_ms < ? AND delivered_revision = revision"),
     (90, "DELETE FROM places WHERE active_ms < ?"),
     (365, "DELETE FROM conversations WHERE record ->> 'active_ms' < ?"),
+    (365, "DELETE FROM audit WHERE at_ms < ?"),
+    (365, "DELETE FROM delegations WHERE record ->> 'startedMs' < ?"),
     (365, "DELETE FROM calls WHERE day < date(? / 1000, 'unixepoch')"),
 ];
 

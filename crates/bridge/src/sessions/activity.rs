@@ -53,9 +53,13 @@ pub(super) async fn work_in(app: &App, session: Option<String>) -> SessionWork {
 }
 
 async fn inspect(app: &App, sessions: Vec<String>) -> Vec<SessionWork> {
-    let mut work = app.core.host.call(InspectWork { sessions }).await.unwrap_or_default();
+    let mut work = app.core.host.call(InspectWork { sessions: sessions.clone() }).await.unwrap_or_default();
     let masker = app.core.secrets.masker();
-    for SessionWork { jobs, .. } in &mut work {
+    for (session, SessionWork { jobs, .. }) in sessions.iter().zip(&mut work) {
+        // From dsh 0.2.1 on, a delegation is not among the jobs.
+        if jobs.is_empty() {
+            jobs.resize(app.core.delegations.in_background(session).len(), "opencode".into());
+        }
         let unnamed = (jobs.len() > JOBS_NAMED).then(|| format!("+{}", jobs.len() - JOBS_NAMED));
         *jobs =
             jobs.iter().take(JOBS_NAMED).map(|job| cards::clip(&masker.mask(job), JOB_CHARS)).chain(unnamed).collect();

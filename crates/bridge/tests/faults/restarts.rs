@@ -1,7 +1,7 @@
 //! Death at awkward moments.
 
 use bridge::host::HostEvent;
-use sim::{Effect, Fault};
+use sim::{APP_ID, Effect, Fault, Say};
 
 use crate::{
     dsh::{closing, opening},
@@ -116,6 +116,19 @@ async fn a_crash_between_the_last_write_and_forgetting_the_answer_shows_it_once(
 }
 
 #[tokio::test]
+async fn a_revision_that_is_still_being_stored_at_a_stop_reaches_its_card() {
+    let mut rig = Rig::start().await;
+    let late = rig.post(&rig.chat(), Say { age_ms: 3_600_000.0, ..Say::text("deploy") });
+    let offer = rig.sees(&late.chat, "deploy").await;
+    rig.rest().await;
+    let slow_disk = "CREATE TRIGGER slow AFTER UPDATE OF revision ON notices BEGIN SELECT randomblob(20000000); END";
+    rig.database().execute_batch(slow_disk).unwrap();
+    rig.click(&offer, "Discard").await;
+    rig.stop().await;
+    assert_eq!(rig.text(&late.chat), "Discarded.\n");
+}
+
+#[tokio::test]
 async fn old_rows_are_pruned_and_a_damaged_one_costs_no_other() {
     let mut rig = Rig::start().await;
     let (old, recent) = (rig.ask(&rig.chat()).await, rig.ask(&rig.chat()).await);
@@ -126,6 +139,10 @@ async fn old_rows_are_pruned_and_a_damaged_one_costs_no_other() {
     rig.database()
         .execute_batch(&format!(
             "UPDATE inbox SET received_ms = 0 WHERE id = '{}'; UPDATE notices SET created_ms = 0;
+             UPDATE audit SET at_ms = 0;
+             INSERT INTO delegations VALUES (1, 'old', 'old', 'null', json_object('startedMs', 0)),
+                 (2, 'new', 'new', 'null', json_object('startedMs', unixepoch() * 1000));
+             INSERT INTO histories VALUES ('{APP_ID}', 'emptied', '{{\"top\":\"/a\",\"directory\":\"/a\"}}');
              UPDATE places SET active_ms = 0; UPDATE calls SET day = '2001-01-01';
              UPDATE conversations SET record = json_set(record, '$.active_ms', 0) WHERE place = '{}';
              INSERT INTO inbox SELECT app, 'damaged', '{{', received_ms, 0 FROM inbox WHERE id = '{}'",
@@ -135,6 +152,8 @@ async fn old_rows_are_pruned_and_a_damaged_one_costs_no_other() {
     rig.boot().await;
     rig.until("the pruning", || (rig.rows("calls WHERE day < '2002'") == 0).then_some(())).await;
     rig.until("the waiting message", || (rig.dsh.runs(&waiting.id) == 2).then_some(())).await;
+    rig.until("the empty history to go", || (rig.rows("histories") == 0).then_some(())).await;
+    assert_eq!([rig.rows("audit WHERE at_ms = 0"), rig.rows("delegations")], [0, 1]);
     let kept = |id: &str| rig.rows(&format!("inbox WHERE id = '{id}'"));
     assert_eq!([kept(&old.id), rig.rows("notices"), rig.rows("places")], [0, 0, 0]);
     assert_eq!([kept(&recent.id), rig.rows("conversations")], [1, 2]);

@@ -118,12 +118,17 @@ impl<'a> Layout<'a> {
     }
 }
 
+/// A fence that no line of `code` can close.
+pub fn fence_for(code: &str) -> String {
+    let ticks = |line: &str| line.trim_start().bytes().take_while(|&byte| byte == b'`').count();
+    "`".repeat(code.split(['\n', '\r']).map(ticks).max().unwrap_or(0).max(2) + 1)
+}
+
 fn fenced(language: &str, code: &str, is_growing: bool) -> String {
     if code.trim().is_empty() {
         return String::new();
     }
-    let ticks = |line: &str| line.trim_start().bytes().take_while(|&byte| byte == b'`').count();
-    let fence = "`".repeat(code.split(['\n', '\r']).map(ticks).max().unwrap_or(0).max(2) + 1);
+    let fence = fence_for(code);
     let code = code.strip_suffix('\n').unwrap_or(code);
     if is_growing { format!("{fence}{language}\n{code}") } else { format!("{fence}{language}\n{code}\n{fence}") }
 }

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use element::{Room, Stop};
 pub use escape::{defuse, escape};
+pub use layout::fence_for;
 
 /// The bytes of an element besides its content: tag, id and punctuation, escaped once more.
 const ELEMENT_OVERHEAD: usize = 80;

@@ -12,8 +12,6 @@ pub enum CardWrite {
     Text { element: String, content: String },
     /// A list of `{action, params}`.
     Batch(Vec<Value>),
-    /// `{"config": {…}}`.
-    Settings(Value),
     /// The whole card.
     Replace(Value),
 }
@@ -37,10 +35,6 @@ impl Client {
             CardWrite::Batch(actions) => {
                 let path = "cardkit/v1/cards/:/batch_update";
                 ("update a card", Method::POST, path, json!({ "actions": json!(actions).to_string() }))
-            }
-            CardWrite::Settings(settings) => {
-                let path = "cardkit/v1/cards/:/settings";
-                ("change a card's settings", Method::PATCH, path, json!({ "settings": settings.to_string() }))
             }
             CardWrite::Replace(whole) => {
                 ("replace a card", Method::PUT, "cardkit/v1/cards/:", json!({ "card": entity(whole) }))

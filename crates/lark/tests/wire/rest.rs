@@ -128,7 +128,6 @@ async fn requests_have_the_documented_shape_and_ids_stay_in_their_segment() {
     for (write, line, mut body) in [
         (stream, "PUT /cardkit/v1/cards/7/elements/e/content", json!({ "content": "x" })),
         (CardWrite::Batch(vec![json!({})]), "POST /cardkit/v1/cards/7/batch_update", json!({ "actions": "[{}]" })),
-        (CardWrite::Settings(json!({})), "PATCH /cardkit/v1/cards/7/settings", json!({ "settings": "{}" })),
         (
             CardWrite::Replace(json!({})),
             "PUT /cardkit/v1/cards/7",

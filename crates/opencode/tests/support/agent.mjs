@@ -50,7 +50,7 @@ const scenes = {
   huge: ({ say }) => (say('partial'), process.stdout.write('x'.repeat(33 << 20)), never),
   die({ say }) {
     say('partial')
-    process.stderr.write('out of memory\n', () => process.exit(7))
+    process.stderr.write(`out of memory\n${process.env.SOME_TOKEN ?? ''}`, () => process.exit(7))
     return never
   },
   deaf({ say }) {

@@ -165,10 +165,14 @@ impl History {
         Ok(snapshot)
     }
 
+    pub fn is_empty(&self) -> bool {
+        !self.store.exists()
+    }
+
     /// Drops the snapshots from before `cutoff`, and the whole store with the last of them.
     pub async fn prune(&self, cutoff: SystemTime) -> Result<()> {
         let mut rules = self.rules.lock().await;
-        if !self.store.exists() {
+        if self.is_empty() {
             return Ok(());
         }
         // The work tree may be gone by now.
