@@ -83,7 +83,7 @@ describe('commands', { concurrency: true }, () => {
     assert.ok((await reply(chat, '/status')).includes(world.workspace))
   })
 
-  test("/resume finds the web UI's sessions, but not while they run", async () => {
+  test("/resume finds the web UI's sessions", async () => {
     const [chat, cwd] = [await openChat(world), directory('at-the-desk')]
     const { sessionId } = await web('session.create', { cwd })
     await model.script('desk-fact', { text: ['Kept.', { gate: 'desk' }] })
@@ -92,7 +92,6 @@ describe('commands', { concurrency: true }, () => {
     await web('session.rename', { sessionId, title: 'Quarterly **Report**' })
     const list = await chat.command('/sessions REPORT at-the-desk')
     assert.match(list.text, /1 · Quarterly \*\*Report\*\*[^]*from dsh/)
-    assert.match((await feishu.click(list, '1')).toast.content, /at work somewhere else/)
     await model.release('desk')
     await chat.until(async () => !(await web('session.list', {})).items.find(it => it.sessionId === sessionId).running)
     await press(chat, list, '1', /Session resumed/)

@@ -14,14 +14,15 @@ const COMMANDS = {
   new: ALL, stop: ALL, steer: ALL, status: ALL, help: ALL, whoami: ALL, ps: ALL, resume: ALL, fork: ALL, get: ALL,
   timeout: ADMINS, cd: ADMINS, ws: ADMINS, model: ADMINS, config: ADMINS, allow: ADMINS, reject: ADMINS,
   invite: ADMINS, remove: ADMINS, doctor: ADMINS, reconnect: ADMINS,
-  diff: ALL, undo: ALL, worktree: ADMINS, restart: ADMINS, safemode: ADMINS,
+  diff: ALL, undo: ALL, worktree: ADMINS, restart: ADMINS, safemode: ADMINS, watch: ['owner'],
 }
 const BUTTONS = {
   stop: ALL, join: ALL, discard: ALL, choose: ALL, answer: ALL, command: ALL,
   continue: ALL, 'run-late': ALL, 'discard-late': ALL, diff: ALL, undo: ALL,
   allow: ADMINS, always: ADMINS, reject: ADMINS, admit: ADMINS, ignore: ADMINS, 'stop-safe-task': ADMINS,
+  resume: ADMINS,
 }
-const REFUSAL = /Only an admin can do this\.|You don't have access to this\./
+const REFUSAL = /Only (an admin|the owner) can do this\.|You don't have access to this\./
 
 const world = await startWorld()
 const { feishu } = world

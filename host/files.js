@@ -1,7 +1,7 @@
 // Pictures for the model, and the tool that sends a file to the chat.
 import { askerOf } from './decisions.js'
 import { anchored } from './directory.js'
-import { offerTool } from './offer-tool.js'
+import { offerTool, SENTENCE } from './offer-tool.js'
 
 /** @import { ImageMediaType } from '@deepseek-ai/dsh-attachment' */
 /** @import { ToolDefinition } from '@deepseek-ai/dsh-tools' */
@@ -23,7 +23,7 @@ const sendFileTool = ({ ctx, plugin }) => ({
     properties: { path: { type: 'string', description: 'Absolute, or relative to the workspace.' } },
     required: ['path'],
   },
-  output: { schema: { type: 'string' }, render: (_, value) => [{ type: 'text', text: String(value) }] },
+  output: SENTENCE,
   async execute(args, { agent, callId, signal }) {
     const path = /** @type {{path?: unknown} | null} */ (args)?.path
     if (typeof path !== 'string' || !agent) throw new Error('Give the file as `path`, a string.')

@@ -10,6 +10,7 @@ import { decisions } from './decisions.js'
 import { fileTools } from './files.js'
 import { hostGaps } from './gaps.js'
 import { guardian } from './guardian.js'
+import { handoff } from './handoff.js'
 import { toolLimits } from './limits.js'
 import { models } from './models.js'
 import { settingsPage } from './page.js'
@@ -37,6 +38,7 @@ const SEAMS = [
   credentials,
   decisions,
   fileTools,
+  handoff,
   toolLimits,
   changeTracking,
   storedSessions,

@@ -5,6 +5,9 @@ import { report } from './report.js'
 /** @import {} from '@deepseek-ai/dsh-system-prompt' */
 /** @import { ToolDefinition } from '@deepseek-ai/dsh-tools' */
 
+/** The output of a tool that answers with a sentence. @type {ToolDefinition['output']} */
+export const SENTENCE = { schema: { type: 'string' }, render: (_, value) => [{ type: 'text', text: String(value) }] }
+
 /**
  * @param {import('./lifecycle.js').Host} host
  * @param {ToolDefinition} tool

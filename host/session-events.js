@@ -1,5 +1,5 @@
 // Passes on what happens in the sessions that Rust follows. dsh contains a throw in these listeners.
-import { fromSessionEvent, fromStreamFrame } from './translate.js'
+import { fromClaim, fromSessionEvent, fromStreamFrame } from './translate.js'
 
 /** @import { HostEvent } from '../types/HostEvent.js' */
 
@@ -24,7 +24,7 @@ export function sessionEvents({ ctx, plugin, pool, gaps }) {
   ctx.on('agent/inbox/claimed', ({ agent, message }) => {
     const id = pool.spokenFor.get(message.id) ?? message.id
     pool.spokenFor.delete(message.id)
-    pass(agent.id, { kind: 'claimed', message: id, byPerson: message.source.kind === 'user' })
+    if (plugin.follows(agent.id)) for (const event of fromClaim(message, id)) plugin.emit(agent.id, event)
   })
   ctx.on('agent/disposed', ({ agent }) => pass(agent.id, { kind: 'agentDisposed' }))
 }

@@ -1,6 +1,6 @@
 // dsh's event shapes, of every version that we know, as `HostEvent`s.
 
-/** @import { StreamChunk, ToolResultBlock } from '@deepseek-ai/dsh-llm' */
+/** @import { ContentBlock, StreamChunk, ToolResultBlock } from '@deepseek-ai/dsh-llm' */
 /** @import {} from '@deepseek-ai/dsh-llm-retry' */
 /** @import { SessionEvent, SessionEventMap, TurnEndReason } from '@deepseek-ai/dsh-session' */
 /** @import { EndReason } from '../types/EndReason.js' */
@@ -32,6 +32,15 @@ export function fromSessionEvent({ type, data }) {
   }
 }
 
+/** @param {{content: readonly ContentBlock[]}} message */
+export const textOf = ({ content }) => content.map(block => (block.type === 'text' ? block.text : '')).join('')
+
+/** @param {SessionEventMap['user/message']} taken @param {string} [message] the id that Rust knows it by @returns {HostEvent[]} */
+export function fromClaim(taken, message = taken.id) {
+  const claimed = /** @type {const} */ ({ kind: 'claimed', message, byPerson: taken.source.kind === 'user' })
+  return claimed.byPerson ? [claimed, { kind: 'typed', message, text: textOf(taken) }] : [claimed]
+}
+
 /** @param {import('./later-dsh.js').StreamFrame} frame @returns {HostEvent | undefined} */
 export function fromStreamFrame(frame) {
   if (frame.type === 'start') return { kind: 'attemptStarted' }
@@ -48,7 +57,7 @@ function fromChunk(chunk) {
 function fromAnswer({ message, usage }) {
   return {
     kind: 'stepAnswered',
-    text: message.content.map(block => (block.type === 'text' ? block.text : '')).join(''),
+    text: textOf(message),
     model: message.source.model ?? null,
     usage: {
       input: (usage?.inputTokens ?? 0) + (usage?.cacheReadTokens ?? 0) + (usage?.cacheWriteTokens ?? 0),

@@ -13,6 +13,7 @@ use crate::{
     decisions,
     delivery::Delivery,
     files::{self, Files},
+    handoff::Allowance,
     inbox::Inbox,
     intake::Intake,
     names::Names,
@@ -53,6 +54,7 @@ pub struct App {
     pub changes: Arc<Changes>,
     pub worktrees: Worktrees,
     pub quota: Arc<Quota>,
+    pub notify_allowance: Allowance,
     pub tasks: Tasks,
     lock: Mutex<Option<AppLock>>,
 }
@@ -74,6 +76,7 @@ impl App {
             changes: Changes::load(core.clone(), id.clone(), delivery.clone()).await?,
             worktrees: Worktrees::load(core.clone(), id).await?,
             delivery,
+            notify_allowance: Allowance::default(),
             tasks: Tasks::new(),
             lock: Mutex::new(Some(lock)),
             core,

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use cards::{Button, ButtonStyle, Submit, Text, text};
 use futures_util::{FutureExt, future::BoxFuture};
-use lark::Click;
+use lark::{Ack, Click, Message};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -12,9 +12,11 @@ use tokio::sync::oneshot;
 use crate::{
     access::{self, Caller, Role},
     app::App,
-    changes, commands,
+    changes,
+    clock::now_ms,
+    commands,
     conversation::{self, Conversation},
-    decisions, guardian, recovery,
+    decisions, guardian, handoff, intake, recovery,
     routing::Place,
 };
 
@@ -28,6 +30,7 @@ const TABLES: &[&[Action]] = &[
     decisions::BUTTONS,
     changes::BUTTONS,
     guardian::BUTTONS,
+    handoff::BUTTONS,
     recovery::BUTTONS,
 ];
 
@@ -51,6 +54,25 @@ pub struct Press {
 impl Press {
     pub fn conversation(&self) -> Conversation {
         self.app.conversation(&self.place)
+    }
+
+    /// The press becomes a message with the card's own id, so it runs once, survives a crash and is answered in place.
+    pub async fn say(self, text: String) -> Result<Text, Text> {
+        let message = Message {
+            id: self.click.message,
+            chat: self.place.chat,
+            direct: self.place.direct,
+            thread: self.place.thread,
+            sender: self.caller.id,
+            created_ms: now_ms(),
+            kind: "text".into(),
+            content: json!({ "text": text }).to_string(),
+            ..Message::default()
+        };
+        match intake::accept(&self.app, message).await {
+            Ack::Taken => Ok(text!("Continued below.", "已在下方继续。")),
+            _ => Err(text!("That could not be stored. Try again.", "未能保存，请重试。")),
+        }
     }
 
     /// For an action with nothing to wait for.

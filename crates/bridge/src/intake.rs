@@ -15,7 +15,7 @@ use tokio::sync::{SetOnce, oneshot};
 use crate::{
     access::{self, Role},
     app::App,
-    buttons, commands,
+    buttons, commands, comments,
     conversation::Request,
     decisions, files, guardian,
     inbox::Entry,
@@ -87,7 +87,7 @@ pub fn receive(app: &Arc<App>, event: Event) -> BoxFuture<'static, Ack> {
 
 /// Whether a message is for the bot, from someone with access. Any other is dealt with here.
 pub fn screen(app: &Arc<App>, message: &Message) -> bool {
-    if message.from_bot {
+    if message.from_bot || message.sender == app.bot.open_id {
         return false;
     }
     if !message.direct && !message.mentions(&app.bot.open_id) {
@@ -179,6 +179,7 @@ pub async fn admit(app: &Arc<App>, Entry { message, late }: Entry) {
 
 /// Runs a stored message as a command, or gives it to its conversation.
 pub async fn dispatch(app: &Arc<App>, message: Message) {
+    let Some(message) = comments::complete(app, message).await else { return };
     let origin = app.routing.origin(&message).await;
     let request = Request { body: message.read(&app.bot.open_id), message, origin };
     if guardian::take(app, &request).await {

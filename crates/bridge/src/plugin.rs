@@ -15,7 +15,7 @@ use ts_rs::TS;
 use crate::{
     changes, connection,
     core::Core,
-    decisions, delegations, files, guardian, health,
+    decisions, delegations, files, guardian, handoff, health,
     host::{
         Host, HostEvent,
         questions::{Answer, Question},
@@ -31,6 +31,7 @@ const QUESTIONS: &[&[Question]] = &[
     delegations::QUESTIONS,
     files::QUESTIONS,
     guardian::QUESTIONS,
+    handoff::QUESTIONS,
     limits::QUESTIONS,
     page::QUESTIONS,
     sessions::QUESTIONS,

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use lark::{ChatId, Client, Message, MessageId, OpenId, Target, ThreadId};
+use lark::{ChatId, Client, CommentThread, Message, MessageId, OpenId, Target, ThreadId};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-/// A direct chat, a group, or one topic or thread. Each has its own session.
+/// A direct chat, a group, one topic or thread, or a comment on a document. Each has its own session.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub chat: ChatId,
@@ -18,6 +18,10 @@ impl Place {
     /// As far as the message itself tells.
     pub fn of(message: &Message) -> Self {
         Self { chat: message.chat.clone(), thread: message.thread.clone(), direct: message.direct }
+    }
+
+    pub fn is_comment(&self) -> bool {
+        CommentThread::of(&self.chat).is_some()
     }
 
     pub fn key(&self) -> String {
@@ -78,7 +82,8 @@ impl Routing {
     pub async fn origin(&self, message: &Message) -> Origin {
         let mut place = Place::of(message);
         // The message that opens a topic sometimes comes without its thread id.
-        if !place.direct && place.thread.is_none() && message.root.is_none() && self.has_topics(&place.chat).await {
+        let is_group = !place.direct && !place.is_comment();
+        if is_group && place.thread.is_none() && message.root.is_none() && self.has_topics(&place.chat).await {
             let fetched = self.client.message(&message.id).await.unwrap_or_default();
             place.thread = fetched.into_iter().next().and_then(|item| item.message.thread);
         }

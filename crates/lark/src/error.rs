@@ -152,10 +152,10 @@ fn by_plain_code(code: i64, message: &str) -> Option<ErrorKind> {
         230002 | 232009 | 230013 | 230018 | 230035 | 230053 => ErrorKind::ChatGone,
         230011 | 230110 | 231003 | 230050 | 230019 => ErrorKind::TargetGone,
         230071 | 230072 => ErrorKind::NoThread,
-        1 | 1000040343 | 230049 | 300120 => ErrorKind::Transient,
+        1 | 1000040343 | 230049 | 300120 | 1069399 => ErrorKind::Transient,
         // The caller sees this only when a new token was refused too, and a later one may pass.
         _ if refuses_token(code) => ErrorKind::Transient,
-        230022 | 230028 | 11312 => ErrorKind::Audit,
+        230022 | 230028 | 11312 | 1069306 => ErrorKind::Audit,
         200850 | 300309 => ErrorKind::StreamingClosed,
         200810 => ErrorKind::ClickInProgress,
         300317 | 200770 => ErrorKind::StaleSequence,

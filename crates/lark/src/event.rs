@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{ChatId, MessageId, OpenId, ThreadId, json::Lenient};
+use crate::{ChatId, MessageId, OpenId, ThreadId, comment, json::Lenient};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,12 +50,26 @@ pub struct Click {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
+    /// A comment on a document too: see [`CommentThread`](crate::CommentThread).
     Message(Message),
     Click(Click),
-    Recalled { message: MessageId, chat: ChatId },
-    BotAdded { chat: ChatId, by: OpenId, name: String },
-    BotRemoved { chat: ChatId },
-    Menu { event_id: String, by: OpenId, key: String },
+    Recalled {
+        message: MessageId,
+        chat: ChatId,
+    },
+    BotAdded {
+        chat: ChatId,
+        by: OpenId,
+        name: String,
+    },
+    BotRemoved {
+        chat: ChatId,
+    },
+    Menu {
+        event_id: String,
+        by: OpenId,
+        key: String,
+    },
     Other,
 }
 
@@ -108,6 +122,7 @@ impl Event {
         let chat = || event["chat_id"].text().into();
         match header["event_type"].text() {
             "im.message.receive_v1" => message(event).map_or(Self::Other, Self::Message),
+            "drive.notice.comment_add_v1" => comment::message(header, event).map_or(Self::Other, Self::Message),
             "card.action.trigger" => Self::Click(click(event)),
             "im.message.recalled_v1" => Self::Recalled { message: event["message_id"].text().into(), chat: chat() },
             "im.chat.member.bot.added_v1" => Self::BotAdded {

@@ -6,6 +6,7 @@
 mod api;
 mod budget;
 mod client;
+mod comment;
 mod content;
 mod domain;
 mod error;
@@ -19,8 +20,11 @@ mod quota;
 mod registration;
 mod token;
 
-pub use api::{App, Bot, CardWrite, Content, Item, ResourceKind, Sent, Target};
+pub use api::{
+    App, Bot, CardWrite, Comment, CommentPart, CommentReply, Content, Item, ResourceKind, Sent, Target, fit_comment,
+};
 pub use client::Client;
+pub use comment::CommentThread;
 pub use content::{Attachment, AttachmentKind, Body, Form};
 pub use domain::{Credentials, Domain, InvalidDomain};
 pub use error::{Error, ErrorKind};

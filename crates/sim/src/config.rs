@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::world::OWNER;
+use crate::{comments, world::OWNER};
 
-pub const SCOPES: [&str; 12] = [
+pub const SCOPES: [&str; 15] = [
     "application:application:self_manage",
     "cardkit:card:write",
     "contact:user.basic_profile:readonly",
+    comments::CREATE,
+    comments::READ,
+    comments::WRITE,
     "im:chat.members:bot_access",
     "im:chat:read",
     "im:message.group_at_msg:readonly",
@@ -20,8 +23,9 @@ pub const SCOPES: [&str; 12] = [
     "im:message:send_as_bot",
     "im:resource",
 ];
-pub const EVENTS: [&str; 7] = [
+pub const EVENTS: [&str; 8] = [
     "application.bot.menu_v6",
+    comments::EVENT,
     "im.chat.member.bot.added_v1",
     "im.chat.member.bot.deleted_v1",
     "im.message.reaction.created_v1",

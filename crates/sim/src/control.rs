@@ -50,6 +50,8 @@ async fn operate(hub: &Feishu, operation: &str, input: Value) -> Answer {
             json!(hub.set_bot_in_chat(text("chat")?, input["present"] == true, text("by").unwrap_or(OWNER))?)
         }
         "event" => json!(hub.event(text("type")?, &input["event"])),
+        "comment" => hub.write_comment(from_value(input)?)?,
+        "comments" => json!(hub.comments(text("file")?)),
         "click" => json!(hub.click(&from_value(input)?).await?),
         "scan" => hub.scan(&from_value(input)?)?,
         "fail" => json!(hub.fail(from_value(input)?)),
@@ -68,6 +70,7 @@ async fn operate(hub: &Feishu, operation: &str, input: Value) -> Answer {
         _ => {
             match operation {
                 "clear-faults" => hub.clear_faults(input["id"].as_u64()),
+                "solve" => hub.solve_comment(text("comment")?),
                 "outage" => hub.outage(input["on"] == true),
                 "expire-tokens" => hub.expire_tokens(),
                 "reset-sockets" => hub.reset_sockets(),

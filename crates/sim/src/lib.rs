@@ -3,6 +3,7 @@
 //! Nothing here is shared with the real client, so the two cannot agree on a mistake by construction.
 
 mod card;
+mod comments;
 mod config;
 mod control;
 mod faults;

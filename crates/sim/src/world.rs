@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     card::Card,
+    comments::Comment,
     config::Config,
     faults::Faults,
     registration::Registration,
@@ -115,6 +116,7 @@ pub struct World {
     pub direct_chats: HashMap<String, String>,
     pub messages: HashMap<String, Message>,
     pub cards: HashMap<String, Card>,
+    pub comments: Vec<Comment>,
     pub resources: HashMap<String, Resource>,
     /// Each token with its expiry, the newest last.
     pub tokens: Vec<(String, f64)>,

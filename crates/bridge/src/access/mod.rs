@@ -93,7 +93,7 @@ impl Access {
 
     pub fn role(&self, person: &OpenId, place: &Place) -> Role {
         match self.personal_role(person) {
-            role if place.direct || role >= Role::Admin => role,
+            role if place.direct || place.is_comment() || role >= Role::Admin => role,
             _ if self.is_invited(&place.chat) && self.owner().is_some() && !person.is_empty() => Role::Member,
             _ => Role::Stranger,
         }

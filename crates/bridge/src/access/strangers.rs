@@ -58,7 +58,7 @@ pub(super) fn meet(app: &Arc<App>, person: &OpenId, place: &Place) {
         .field(text!("Your id", "你的 ID"), Text::verbatim(&**person));
     app.delivery.notify(&notice_id("told", person, since_ms), &Address::person(person), told);
 
-    let (asking, person, direct) = (app.clone(), person.clone(), place.direct);
+    let (asking, person, direct) = (app.clone(), person.clone(), place.direct || place.is_comment());
     let group = (!direct).then(|| app.access.name_of(&place.chat));
     app.tasks.spawn("access request", async move {
         let name = asking.names.of(&person).await;

@@ -77,6 +77,11 @@ impl Recording {
         self.open_with(|changes, head| async move { changes.open(&head).await });
     }
 
+    /// Records nothing, unless it has begun.
+    pub fn forgo(&mut self) {
+        self.open_with(|_, _| async { Ok(None) });
+    }
+
     /// Carries on from the first snapshot that the last run took.
     pub fn resume(&mut self) {
         self.open_with(|changes, head| async move {

@@ -9,7 +9,7 @@ use crate::{
     conversation::Overview,
     files, quota,
     routing::Place,
-    sessions::{Activity, conversations},
+    sessions::{Activity, Entry, conversations},
 };
 
 const MOST_LISTED: usize = 12;
@@ -97,8 +97,10 @@ fn doing(overview: &Overview) -> Text {
 async fn status(call: Invocation) -> Outcome {
     let (app, place) = (&call.app, &call.request.origin.place);
     let overview = call.conversation().overview();
-    let session =
-        app.sessions.entry_at(place).map(|it| Text::join([it.label(app), Text::verbatim(it.short_id())], " · "));
+    let joined = call.conversation().joined().map(|_| text!("joined with dsh", "已与 dsh 同步"));
+    let describe =
+        |it: Entry| Text::join([it.label(app), Text::verbatim(it.short_id())].into_iter().chain(joined), " · ");
+    let session = app.sessions.entry_at(place).map(describe);
     let workspace = app.sessions.workspace(place);
     let notice = Notice::titled(Tone::Info, text!("Status", "状态"))
         .field(text!("Now", "当前"), doing(&overview))
@@ -156,6 +158,7 @@ async fn ps(call: Invocation) -> Outcome {
 fn whereabouts(place: &Place, here: &Place) -> Text {
     match place {
         _ if place == here => text!("Here", "此对话"),
+        _ if place.is_comment() => text!("A comment on a document", "文档评论"),
         Place { direct: true, .. } => text!("A direct chat", "单聊"),
         Place { thread: Some(_), .. } => text!("A topic", "话题"),
         _ => text!("A group", "群聊"),

@@ -17,9 +17,9 @@ pub use parse::{Line, first_word, keyword, parse, parse_text, path_argument, unq
 use crate::{
     access::{self, Caller, Role},
     app::App,
-    changes,
+    changes, comments,
     conversation::{Conversation, Request},
-    decisions, doctor, files, guardian,
+    decisions, doctor, files, guardian, handoff,
     routing::Origin,
     worktrees,
 };
@@ -33,7 +33,7 @@ struct Group {
 const GROUPS: &[Group] = &[
     Group {
         title: || text!("Sessions and workspaces", "会话与工作区"),
-        tables: &[sessions::COMMANDS, worktrees::COMMANDS],
+        tables: &[sessions::COMMANDS, worktrees::COMMANDS, handoff::COMMANDS],
     },
     Group { title: || text!("While it works", "任务进行中"), tables: &[basic::COMMANDS, decisions::COMMANDS] },
     Group { title: || text!("Files", "文件"), tables: &[files::COMMANDS, changes::COMMANDS] },
@@ -126,6 +126,7 @@ pub async fn run(app: Arc<App>, request: Request, line: Line) {
 
 async fn invoke(app: Arc<App>, request: Request, Line { name, arguments }: Line) -> Outcome {
     let command = find(&name);
+    comments::check_command(&request.origin.place, command.map(|it| it.names[0]))?;
     let (needs, action) =
         command.map_or((Role::Member, "message".into()), |it| (it.needs, format!("/{}", it.names[0])));
     let caller = app.access.authorize(&request.message.sender, &request.origin.place, needs, &action)?;

@@ -32,7 +32,7 @@ pub const COMMANDS: &[Command] = &[
         names: &["resume", "sessions"],
         usage: "[all] [words|id]",
         needs: Role::Member,
-        help: || text!("Find an earlier session", "查找并恢复以前的会话"),
+        help: || text!("Find an earlier session, or join one in dsh", "恢复以前的会话，或加入 dsh 中的会话"),
         run: |call| resume(call).boxed(),
     },
     Command {
@@ -88,7 +88,10 @@ impl Invocation {
                     || text!("Your next message starts a new session.", "你的下一条消息将开始新会话。"),
                     |entry| entry.label(&self.app),
                 );
-                let notice = Notice::titled(Tone::Success, title).line(session).aside(shown(&workspace));
+                let mut notice = Notice::titled(Tone::Success, title).line(session);
+                if !self.request.origin.place.is_comment() {
+                    notice = notice.aside(shown(&workspace));
+                }
                 Ok(cut_short.into_iter().fold(notice, Notice::line).into())
             }
             Err(Halt::Refused(reason)) => Err(reason),
@@ -215,7 +218,9 @@ async fn picker(call: &Invocation, typed: &str) -> Notice {
     let (everywhere, words) = call.scope(typed);
     let is_listed = |it: &Entry| (everywhere || it.place.as_ref() == Some(place)) && !archived.contains(&it.id);
     let found = sessions.catalog.find(|it| is_listed(it) && it.mentions(words));
-    let (current, total) = (sessions.session_at(place), found.len());
+    let overview = call.conversation().overview();
+    let can_be_joined = overview.at_the_desk && overview.turn.is_none();
+    let (current, total) = (sessions.session_at(place).filter(|_| !can_be_joined), found.len());
     let (mut notice, mut buttons) = (Notice::titled(Tone::Info, text!("Sessions", "会话")), Vec::new());
     for (number, entry) in (1..).zip(found.iter().take(PAGE_SIZE)) {
         notice =

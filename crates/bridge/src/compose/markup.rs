@@ -28,6 +28,11 @@ pub fn material(what: &str, text: &str) -> String {
     format!("{heading}\n{}", quote(&disarm(text)))
 }
 
+/// A prompt without our remarks and what it quotes.
+pub fn own_words(prompt: &str) -> String {
+    prompt.lines().filter(|line| !line.starts_with(OPENING) && !line.starts_with("> ")).collect::<Vec<_>>().join("\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,12 +1,14 @@
 //! What the model is given for a chat message: who speaks, what they quote, what they attach, and their words.
 
 mod attachments;
+mod comment;
 mod markup;
 mod quoted;
 
 use attachments::Attachments;
 use cards::{Text, text};
 use lark::{Body, Form, Message};
+pub use markup::own_words;
 
 use crate::{
     access::Role,

@@ -14,6 +14,9 @@ const MAX_DEPTH: usize = 5;
 impl Draft<'_> {
     /// Adds the message that the request refers to, unless it is among those `taken` along anyway.
     pub(super) async fn add_context(&mut self, request: &Request, session: &SessionSpec, taken: &[Message]) {
+        if request.origin.place.is_comment() {
+            return self.add_comment(request, session.fresh);
+        }
         // In a thread the parent is always the root, which only a new session has yet to hear of.
         let in_thread = request.origin.place.thread.is_some();
         let Some(parent) = request.message.parent.as_ref().filter(|_| !in_thread || session.fresh) else { return };
@@ -69,7 +72,7 @@ impl Draft<'_> {
         briefly(|| self.app.client.message(id)).await
     }
 
-    fn add_material(&mut self, what: &str, text: &str) {
+    pub(super) fn add_material(&mut self, what: &str, text: &str) {
         let kept = &text[..text.floor_char_boundary(MAX_BYTES)];
         self.blocks.push(if text.is_empty() { markup::remark(what) } else { markup::material(what, kept) });
         self.has_substance = true;

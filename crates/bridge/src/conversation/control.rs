@@ -138,7 +138,7 @@ impl Conversation {
         }
     }
 
-    /// Ends all work in the present session and lets `change` say what follows it.
+    /// Ends all work in the present session, but for a turn typed at the desk, and lets `change` say what follows it.
     /// Returns what was cut short, if anything was.
     pub fn leave_session(
         &self,
@@ -155,18 +155,25 @@ impl Conversation {
         let steering = state.handed.iter().filter(|handed| handed.turn.is_none()).map(|handed| &handed.request);
         let dropped =
             state.waiting.iter().chain(steering).map(|request| self.drop_request(request, &Fate::Discarded)).count();
-        let was_busy = state.is_busy();
-        if state.turns().next().is_some() {
+        let (was_busy, goes_on) = (state.is_busy(), state.is_the_desks());
+        if !goes_on && state.turns().next().is_some() {
             self.cancel_running(&state);
         }
-        self.tell_host(|session| Release { session, force: true });
+        self.tell_host(|session| Release { session, force: !goes_on });
         state.waiting.clear();
-        state.take_turns().for_each(|turn| turn.end(&EndReason::Stopped));
+        let left = || text!("The turn that was typed in dsh goes on there.", "在 dsh 中发起的任务会在那里继续。");
+        for turn in state.take_turns() {
+            if goes_on {
+                turn.note(left());
+            }
+            turn.end(&EndReason::Stopped);
+        }
         self.app.sessions.update(origin, |record| {
-            record.session = None;
+            (record.session, record.joined_by) = (None, None);
             change(record);
         });
         Ok(was_busy.then(|| match dropped {
+            _ if goes_on => left(),
             0 => text!("The running turn was stopped.", "正在进行的一轮已停止。"),
             _ => text!(
                 "The running turn was stopped, and the queue ({dropped}) discarded.",

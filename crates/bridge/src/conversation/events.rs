@@ -11,23 +11,27 @@ use crate::{
 
 impl Conversation {
     pub fn on_event(&self, event: HostEvent) {
-        let mut state = self.state.lock();
+        self.apply(&mut self.state.lock(), event);
+    }
+
+    pub(super) fn apply(&self, state: &mut State, event: HostEvent) {
         state.last_used = Instant::now();
         match event {
             HostEvent::TurnStarted => {
                 state.running.get_or_insert_default();
             }
-            HostEvent::Claimed { message, by_person } => self.claimed(&mut state, message, by_person),
-            HostEvent::Discarded { message } => self.give_up(&mut state, &message, None),
-            HostEvent::TurnEnded { reason } => self.ended(&mut state, &reason),
-            HostEvent::AgentDisposed => self.ended(&mut state, &EndReason::Interrupted),
+            HostEvent::Claimed { message, by_person } => self.claimed(state, message, by_person),
+            HostEvent::Typed { message, text } => self.typed(state, &message, &text),
+            HostEvent::Discarded { message } => self.give_up(state, &message, None),
+            HostEvent::TurnEnded { reason } => self.ended(state, &reason),
+            HostEvent::AgentDisposed => self.ended(state, &EndReason::Interrupted),
             event => {
                 if let Some(turn) = state.running.as_mut().and_then(|running| self.shown(running)) {
                     turn.on(event);
                 }
             }
         }
-        self.advance(&mut state);
+        self.advance(state);
     }
 
     fn claimed(&self, state: &mut State, message: String, by_person: bool) {
@@ -38,7 +42,7 @@ impl Conversation {
         let running = state.running.get_or_insert_default();
         let Some(Handed { request, turn, stopped }) = ours else {
             if by_person {
-                running.at_the_desk = true;
+                running.from_the_desk = Some(message);
             } else {
                 running.own_message.get_or_insert(message);
             }
@@ -61,9 +65,8 @@ impl Conversation {
     }
 
     /// A turn's first events are its claims, so by now we know whether dsh started it by itself.
-    /// A turn that someone typed in dsh's own UI stays there.
     fn shown<'a>(&self, running: &'a mut Running) -> Option<&'a mut Turn> {
-        if running.turn.is_none() && !running.at_the_desk {
+        if running.turn.is_none() && running.from_the_desk.is_none() {
             let origin = self.app.sessions.record(&self.place)?.origin;
             let turn = Turn::unprompted(&self.app, &origin, running.own_message.as_ref()?);
             self.watch_for_silence(running.turn.insert(turn));

@@ -5,6 +5,7 @@
 //! dsh is given one message at a time; the rest wait here, where they can still be discarded or joined to the turn.
 
 mod control;
+mod desk;
 mod events;
 mod handover;
 mod idle;
@@ -49,11 +50,12 @@ struct Handed {
 /// The turn that dsh is running in this session.
 #[derive(Default)]
 struct Running {
-    /// `None` until we know who started it, and for a turn typed in dsh's own UI.
+    /// `None` until we know who started it, and for a turn that stays in dsh's own UI.
     turn: Option<Turn>,
     /// The first message that dsh gave itself.
     own_message: Option<String>,
-    at_the_desk: bool,
+    /// The latest message that it took from dsh's own UI.
+    from_the_desk: Option<String>,
 }
 
 struct State {
@@ -128,6 +130,8 @@ pub struct Conversation {
 
 pub struct Overview {
     pub busy: bool,
+    /// It is busy only with a turn that was typed in dsh's own UI.
+    pub at_the_desk: bool,
     /// The turn that the chat can see, if any.
     pub turn: Option<TurnOverview>,
     pub waiting: usize,
@@ -149,7 +153,7 @@ impl Conversation {
             status: turn.status(),
             elapsed: turn.elapsed(),
         });
-        Overview { busy: state.is_busy(), turn, waiting: state.waiting.len() }
+        Overview { busy: state.is_busy(), at_the_desk: state.is_the_desks(), turn, waiting: state.waiting.len() }
     }
 
     /// Whether this tool call is open on the running turn's card.

@@ -51,7 +51,12 @@ impl Conversation {
                 offer(text!("Add to this turn", "加入当前轮"), "join"),
                 offer(text!("Discard", "丢弃"), "discard"),
             ]);
-        self.app.delivery.notify(&receipt_id(&request), &request.origin.reply(), receipt);
+        // In a comment it would have no buttons, and stay for good.
+        if self.place.is_comment() {
+            self.app.delivery.acknowledge(&request.message.id);
+        } else {
+            self.app.delivery.notify(&receipt_id(&request), &request.origin.reply(), receipt);
+        }
         state.waiting.push_back(Arc::new(request));
     }
 

@@ -37,11 +37,11 @@ pub struct Card {
 }
 
 impl Card {
-    pub fn new(decision: &Decision, masker: &Masker, asked_by: Option<&str>) -> Self {
+    pub fn new(decision: &Decision, masker: &Masker, source: Option<Text>) -> Self {
         let mut pages =
             Pages::new(if decision.matter.questions().is_some() { QUESTION_PAGE_BYTES } else { PAGE_BYTES });
-        if let Some(name) = asked_by {
-            pages.line(text!("From {name}'s direct chat", "来自 {name} 的单聊"));
+        if let Some(source) = source {
+            pages.line(source);
         }
         let mut obstacle = None;
         let title = match &decision.matter {
@@ -103,6 +103,11 @@ impl Card {
             }
             _ => card,
         }
+    }
+
+    pub fn taken_back(&self) -> Notice {
+        let moved = text!("No longer asked on this card.", "此卡片不再接受回答。");
+        Notice::titled(Tone::Muted, self.title_of(self.earlier.len() + 1)).aside(moved)
     }
 
     pub fn receipt(ending: &Ending, name: Option<&str>) -> Notice {

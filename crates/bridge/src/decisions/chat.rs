@@ -11,56 +11,20 @@ use lark::{ChatId, MessageId, OpenId};
 use rusqlite::params;
 
 use super::{
-    Asker, Matter,
+    Matter,
+    audience::Audience,
     card::Card,
     decision::{Decision, Ending},
 };
 use crate::{
-    access::Role,
     app::App,
     audit::Actor,
     clock::now_ms,
     delivery::AFTER_THE_TOAST,
-    routing::{Address, Origin, Place},
+    handoff,
+    routing::{Address, Place},
     store::{Json, json},
 };
-
-const ADMINS_ASKED: usize = 10;
-
-/// The conversation on whose behalf a decision is asked.
-pub struct Audience {
-    origin: Origin,
-    /// Those whose work it is, as far as we know.
-    pub owners: Vec<OpenId>,
-    /// The tool call that waits on the running turn's card. `None` for work in the background or in a subagent.
-    pub call: Option<String>,
-}
-
-impl Audience {
-    /// `None` for a session with no chat, and during a turn that was typed in dsh's own UI.
-    fn of(app: &Arc<App>, asker: &Asker) -> Option<Self> {
-        let conversation = app.conversation(&app.sessions.place_of(&asker.root)?);
-        let call = asker.call.clone().filter(|call| asker.session == asker.root && conversation.is_running(call));
-        let overview = conversation.overview();
-        let (origin, mut owners) = match overview.turn {
-            Some(turn) if call.is_some() => (turn.origin, turn.speakers),
-            None if overview.busy => return None,
-            _ => (app.sessions.record(&conversation.place)?.origin, Vec::new()),
-        };
-        if origin.place.direct {
-            owners = vec![origin.sender.clone()];
-        }
-        Some(Self { origin, owners, call })
-    }
-
-    /// Those who may decide, the closest to the work first.
-    fn deciders(&self, app: &App, matter: &Matter) -> Vec<OpenId> {
-        let needs = if matter.questions().is_some() { Role::Member } else { Role::Admin };
-        let able = self.owners.iter().filter(|person| app.access.role(person, &self.origin.place) >= needs);
-        let able: Vec<_> = able.cloned().collect();
-        if able.is_empty() { app.access.admins().into_iter().take(ADMINS_ASKED).collect() } else { able }
-    }
-}
 
 #[derive(Clone, Default)]
 pub struct Arrived {
@@ -86,7 +50,7 @@ pub struct Posting {
     pub card: Card,
     pub copies: Vec<Copy>,
     /// Tells a member that the admins have been asked, when no turn's card can.
-    receipt: String,
+    receipt: Option<String>,
 }
 
 /// Shows the decision in its session's chat. Returns, with the reason, once it is clear that it cannot be settled there.
@@ -114,18 +78,20 @@ pub fn not_whole() -> Text {
 }
 
 /// `None` if the decision has ended meanwhile.
-async fn post(app: &Arc<App>, decision: &Decision, audience: Audience) -> Option<Arc<Posting>> {
-    let Origin { place, sender, .. } = &audience.origin;
+pub(super) async fn post(app: &Arc<App>, decision: &Decision, audience: Audience) -> Option<Arc<Posting>> {
     let deciders = audience.deciders(app, &decision.matter);
-    let to_admins = place.direct && !deciders.contains(sender);
-    let asked_by = if to_admins { Some(app.names.of(sender).await) } else { None };
-    let card = Card::new(decision, &app.core.secrets.masker(), asked_by.as_deref());
+    let source = audience.source(app, &decision.asker, &deciders).await;
+    let in_person = source.is_some();
+    let card = Card::new(decision, &app.core.secrets.masker(), source);
     let key = uuid::Uuid::new_v4().simple();
     decision.keep_posted(move || {
         let place = &audience.origin.place;
-        let copies = if to_admins {
+        let copies = if in_person {
             let copy = |admin: &OpenId| {
-                let pages = card.pages(decision, None, &[], false);
+                let mut pages = card.pages(decision, None, &[], false);
+                if let Some(last) = pages.pop_if(|_| audience.is_watcher()) {
+                    pages.push(last.buttons([handoff::continue_button(&decision.asker.root)]));
+                }
                 send(app, &card, format!("decision:{key}:{admin}"), &Address::person(admin), pages, Some(admin.clone()))
             };
             deciders.iter().map(copy).collect()
@@ -134,8 +100,10 @@ async fn post(app: &Arc<App>, decision: &Decision, audience: Audience) -> Option
             let pages = card.pages(decision, Some(place), mentions, audience.takes_next_message());
             vec![send(app, &card, format!("decision:{key}"), &audience.origin.beside(), pages, None)]
         };
-        let posting = Posting { app: app.clone(), audience, card, copies, receipt: format!("decision:{key}:receipt") };
-        posting.say_it_waits(&decision.matter, &deciders, to_admins);
+        let needs_receipt = in_person && place.direct && audience.call.is_none() && !audience.is_watcher();
+        let receipt = needs_receipt.then(|| format!("decision:{key}:receipt"));
+        let posting = Posting { app: app.clone(), audience, card, copies, receipt };
+        posting.say_it_waits(&decision.matter, &deciders);
         posting
     })
 }
@@ -155,31 +123,29 @@ fn send(app: &App, card: &Card, notice: String, to: &Address, pages: Vec<Notice>
     Copy { reader, notice, arrived: arrived.boxed().shared() }
 }
 
-impl Audience {
-    /// A message would otherwise queue behind the turn that waits for it, and in a thread nothing can be quoted.
-    pub fn takes_next_message(&self) -> bool {
-        self.call.is_some() || self.origin.place.thread.is_some()
-    }
-}
-
 impl Posting {
     pub fn place(&self) -> &Place {
-        &self.audience.origin.place
+        self.audience.place()
     }
 
-    fn say_it_waits(&self, matter: &Matter, deciders: &[OpenId], to_admins: bool) {
+    fn say_it_waits(&self, matter: &Matter, deciders: &[OpenId]) {
+        let is_theirs = deciders.iter().any(|it| self.audience.owners.contains(it));
         let waiting = match matter {
             Matter::Questions { .. } => text!("Waiting for an answer…", "等待回答…"),
-            _ if deciders.iter().any(|it| self.audience.owners.contains(it)) => {
+            _ if is_theirs => {
                 text!("Waiting for approval…", "等待批准…")
             }
             _ => text!("Waiting for an admin's approval…", "等待管理员批准…"),
         };
-        if self.audience.call.is_some() {
+        let origin = &self.audience.origin;
+        if let Some(receipt) = &self.receipt {
+            keep_for_recovery(&self.app, receipt, Card::receipt(&Ending::Expired, None));
+            self.app.delivery.notify(receipt, &origin.beside(), Notice::default().aside(waiting));
+        } else if origin.place.is_comment() && !is_theirs {
+            // It cannot be taken back, so it is said once for the whole turn.
+            self.app.delivery.notify(&format!("waiting:{}", origin.message), &origin.beside(), waiting.into());
+        } else {
             self.show_progress(Some(waiting));
-        } else if to_admins {
-            keep_for_recovery(&self.app, &self.receipt, Card::receipt(&Ending::Expired, None));
-            self.app.delivery.notify(&self.receipt, &self.audience.origin.beside(), Notice::default().aside(waiting));
         }
     }
 
@@ -201,13 +167,17 @@ impl Posting {
         });
     }
 
+    pub fn take_back(&self) {
+        let notices = self.copies.iter().map(|copy| &copy.notice).chain(&self.receipt);
+        notices.for_each(|notice| finish(&self.app, notice, self.card.taken_back()));
+    }
+
     fn revise(&self, ending: &Ending, name: Option<&str>) {
         self.closed(ending, name).for_each(|(notice, closed)| finish(&self.app, notice, closed));
     }
 
     fn closed(&self, ending: &Ending, name: Option<&str>) -> impl Iterator<Item = (&str, Notice)> {
-        let has_receipt = self.audience.call.is_none() && self.copies.iter().any(|copy| copy.reader.is_some());
-        let receipt = has_receipt.then(|| (self.receipt.as_str(), Card::receipt(ending, name)));
+        let receipt = self.receipt.as_deref().map(|receipt| (receipt, Card::receipt(ending, name)));
         let card = self.card.closed(ending, name);
         self.copies.iter().map(move |copy| (copy.notice.as_str(), card.clone())).chain(receipt)
     }
@@ -254,6 +224,7 @@ pub fn chat_left(app: &Arc<App>, chat: &ChatId) {
 
 fn expire(app: &App, is_gone: impl Fn(&Place) -> bool) {
     for decision in app.core.decisions.all() {
+        decision.take_back(|posting| posting.audience.from_the_desk && is_gone(posting.place()));
         if decision.postings().iter().any(|posting| is_gone(posting.place())) {
             decision.end(Ending::Expired);
         }

@@ -71,6 +71,11 @@ impl Decision {
         Some(posting)
     }
 
+    /// Closes some of its cards, and leaves it open.
+    pub fn take_back(&self, is_meant: impl Fn(&Posting) -> bool) {
+        self.postings.lock().extract_if(.., |posting| is_meant(posting)).for_each(|posting| posting.take_back());
+    }
+
     /// The caller has checked that `by` may.
     pub fn decide(&self, response: Response, by: Actor) -> Result<(), Text> {
         if !self.matter.takes(&response) {

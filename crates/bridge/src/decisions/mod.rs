@@ -4,10 +4,12 @@
 //! chat (`chat`), as a prompt in dsh's own UI, and in the list of what waits (`desk`). The first response ends it
 //! everywhere. Nothing here times out, since silence is not an answer.
 
+mod audience;
 mod card;
 mod chat;
 mod decision;
 mod desk;
+mod desk_to_chat;
 mod dsh;
 mod replies;
 mod request;
@@ -28,6 +30,7 @@ use std::{
 pub use chat::{chat_left, recover, suspend};
 use decision::{Decision, Ending};
 pub use desk::WaitingDecision;
+pub use desk_to_chat::show_waiting;
 pub use dsh::escalation_reason;
 pub use replies::{BUTTONS, COMMANDS, take_answer};
 pub use request::{Answer, Approval, Asker, Choice, Matter, Question, Response, Subject, Verdict};
@@ -99,6 +102,7 @@ async fn mediate(
     tokio::select! {
         biased;
         _ = decision.ended() => {}
+        never = desk_to_chat::watch(decision) => match never {},
         why = nobody_can_answer => drop(decision.end(Ending::Unanswerable(why))),
     }
     decision.ended().await.for_the_model()

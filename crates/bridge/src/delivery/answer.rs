@@ -8,7 +8,7 @@ use cards::{
     text,
     turn::{Ending, Layout, Outcome, TurnView},
 };
-use lark::{CardWrite, Content, Error, ErrorKind};
+use lark::{CardWrite, CommentThread, Content, Error, ErrorKind};
 
 use super::{
     Backoff, digest,
@@ -25,7 +25,9 @@ const RING_AFTER: Duration = Duration::from_secs(30);
 impl Writer {
     /// `turn` keeps the conversation's later answers waiting.
     pub(super) async fn conclude(mut self, turn: Ticket) {
-        if self.sheets.arrived.is_none() {
+        if let Some(thread) = CommentThread::of(&self.head.origin.place.chat) {
+            self.answer_comment(&thread).await;
+        } else if self.sheets.arrived.is_none() {
             let mut view = self.snapshot();
             crate::files::show_pictures(&self.delivery.client, &self.head, &mut view).await;
             let outcome = self.deliver(&view).await;

@@ -6,6 +6,7 @@
 
 mod answer;
 mod backoff;
+mod comment;
 mod continued;
 mod fallback;
 mod notices;

@@ -149,13 +149,18 @@ impl Delivery {
         let ((view, views), (finished, ticket), head) =
             (watch::channel(view), oneshot::channel::<Ticket>(), Arc::new(head));
         let earlier_answers = self.answers.enter(head.origin.place.key());
+        // A turn that answers nothing here follows the notices that say what it is about.
+        let introduction = head.asker.is_none().then(|| self.notices.enter(head.origin.place.key()));
         let mut writer =
             Writer { delivery: self.clone(), head: head.clone(), views, sheets, inherited: pace.is_none() };
         let over = CancellationToken::new();
         let running = over.clone().drop_guard();
         self.tasks.spawn("reply", async move {
+            if let Some(introduction) = introduction {
+                drop(introduction.called().await);
+            }
             drop(earlier_answers.called().await);
-            if let Some(pace) = pace {
+            if let Some(pace) = pace.filter(|_| !writer.head.origin.place.is_comment()) {
                 Progress::new(&mut writer, pace).follow(&over).await;
             }
             // A reply that was dropped unfinished stays on disk for the next start.

@@ -2,7 +2,7 @@
 //!
 //! A repeat carries the same uuid, so Lark drops it. Where that cannot be relied on, the chat's history decides.
 
-use lark::{Content, Error, ErrorKind, Message, Sent, Target, ThreadId};
+use lark::{CommentThread, Content, Error, ErrorKind, Message, Sent, Target, ThreadId};
 use serde_json::Value;
 
 use super::{Backoff, Delivery, digest};
@@ -10,7 +10,7 @@ use crate::{clock::now_ms, routing::Address};
 
 /// Lark remembers a uuid for an hour.
 const UUID_MEMORY_MS: i64 = 55 * 60_000;
-const CLOCK_SKEW_MS: i64 = 10_000;
+pub(super) const CLOCK_SKEW_MS: i64 = 10_000;
 const LOOK_BACK_MESSAGES: usize = 100;
 /// Failures in a row, about 13 seconds' worth, after which an endpoint is no longer counted on.
 const STUCK_AFTER: u32 = 6;
@@ -34,6 +34,13 @@ impl Delivery {
     /// Waits through any outage, and fails only for a refusal. Also returns the content that went.
     pub(super) async fn send(&self, parcel: Parcel<'_>) -> Result<(Sent, Content), Error> {
         let Parcel { address, key, content, plain, mut since_ms, inherited: mut in_doubt } = parcel;
+        if let Some(Target::Chat(chat)) = address.targets.last()
+            && let Some(thread) = CommentThread::of(chat)
+        {
+            let text = if let Content::Text(text) = content { text } else { plain.unwrap_or_default() };
+            self.comment(&thread, &text, since_ms, in_doubt).await?;
+            return Ok((Sent::default(), Content::Text(text)));
+        }
         let (plain, mut backoff) = (plain.map(Content::Text), Backoff::default());
         let forms: Vec<_> = std::iter::once(&content).chain(&plain).collect();
         loop {

@@ -46,7 +46,7 @@ async fn send(core: Arc<Core>, request: SendFile) -> SendFileOutcome {
 
 async fn try_send(core: &Arc<Core>, SendFile { asker, path }: SendFile) -> Result<String, String> {
     let app = core.app().ok_or(NO_CHAT)?;
-    let place = app.sessions.place_of(&asker.root).ok_or(NO_CHAT)?;
+    let place = app.sessions.place_of(&asker.root).filter(|place| !place.is_comment()).ok_or(NO_CHAT)?;
     let turn = app.conversation(&place).overview().turn.map(|turn| turn.origin);
     let address = turn.or_else(|| Some(app.sessions.record(&place)?.origin)).ok_or(NO_CHAT)?.beside();
     let is_admins_own_chat = match limits::rights(core, &asker.session).await {

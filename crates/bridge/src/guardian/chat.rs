@@ -12,6 +12,7 @@ use crate::{
     app::App,
     buttons::Action,
     commands::{self, Command, Invocation, Line, Outcome},
+    comments,
     conversation::Request,
     routing::{Address, Origin},
     store::StoreError,
@@ -129,6 +130,7 @@ pub async fn take(app: &Arc<App>, request: &Request) -> bool {
 }
 
 async fn command(app: &Arc<App>, duty: &Duty, origin: &Origin, Line { name, arguments }: Line) -> Result<Notice, Text> {
+    comments::check_command(&origin.place, Some(&name))?;
     let authorize = || app.access.authorize(&origin.sender, &origin.place, Role::Admin, &format!("/{name}"));
     match name.as_str() {
         "status" => {

@@ -13,6 +13,11 @@ pub enum HostEvent {
         message: String,
         by_person: bool,
     },
+    /// The words of a message that was just claimed, if a person typed it.
+    Typed {
+        message: String,
+        text: String,
+    },
     /// A message left the agent's inbox without running.
     Discarded {
         message: String,

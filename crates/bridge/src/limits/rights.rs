@@ -55,7 +55,9 @@ impl Speakers {
     pub fn rights(&self, core: &Core) -> Rights {
         let app = core.app();
         let role = |speaker: &Speaker| {
-            app.as_ref().map_or(Role::Member, |app| app.access.role(&speaker.person, &speaker.place))
+            let role = app.as_ref().map_or(Role::Member, |app| app.access.role(&speaker.person, &speaker.place));
+            // Anyone may have written a document, and anyone may read the reply.
+            if speaker.place.is_comment() { role.min(Role::Member) } else { role }
         };
         match self.0.iter().map(|speaker| (role(speaker), speaker)).min_by_key(|(role, _)| *role) {
             Some((Role::Stranger, _)) => Rights::Withdrawn,

@@ -1,17 +1,15 @@
 //! Continue, on the card of a turn that was cut off.
 
 use cards::{Button, ButtonStyle, Text, text};
-use lark::{Ack, Message, OpenId};
+use lark::OpenId;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
     access::Role,
     buttons::{self, Press},
-    clock::now_ms,
     delivery::ReplyHead,
     host::agents::Replay,
-    intake,
 };
 
 const PROMPT: &str = "Your last turn was cut off. Continue from where it stopped, in the same language. \
@@ -28,15 +26,15 @@ pub fn button(head: &ReplyHead) -> Button {
     buttons::button(text!("Continue", "继续"), "continue", &head.origin.place, &turn).styled(ButtonStyle::Primary)
 }
 
-/// The press becomes a message with the card's own id, so it runs once, survives a crash and is answered in place.
-pub async fn press(Press { app, caller, place, argument, click }: Press) -> Result<Text, Text> {
+pub async fn press(press: Press) -> Result<Text, Text> {
+    let Press { app, caller, place, argument, .. } = &press;
     let unknown = || {
         text!(
             "The session here has no record of that turn. Send your message again.",
             "当前会话中没有那一轮的记录，请重新发送消息。"
         )
     };
-    let CutOff { message, asker } = serde_json::from_str(&argument).map_err(|_| unknown())?;
+    let CutOff { message, asker } = serde_json::from_str(argument).map_err(|_| unknown())?;
     if !caller.controls(asker.as_slice()) {
         return Err(text!(
             "Only the person who asked, or an admin, can continue it.",
@@ -45,28 +43,12 @@ pub async fn press(Press { app, caller, place, argument, click }: Press) -> Resu
     }
     // It stays the asker's work, so an admin's press does not lend a member's turn the admin's rights.
     let lost_access = |_| text!("The person who asked no longer has access.", "提问者已没有使用权限。");
-    let asker = asker.map(|asker| app.access.authorize(&asker, &place, Role::Member, "message"));
-    let caller = asker.transpose().map_err(lost_access)?.unwrap_or(caller);
-    let session = app.sessions.session_at(&place).ok_or_else(unknown)?;
+    let asker = asker.map(|asker| app.access.authorize(&asker, place, Role::Member, "message"));
+    let caller = asker.transpose().map_err(lost_access)?.unwrap_or_else(|| caller.clone());
+    let session = app.sessions.session_at(place).ok_or_else(unknown)?;
     if app.core.host.call(Replay { session, message: message.clone() }).await.is_ok_and(|events| events.is_empty()) {
         return Err(unknown());
     }
-    let typed = Message {
-        id: click.message.clone(),
-        chat: place.chat,
-        direct: place.direct,
-        thread: place.thread,
-        sender: caller.id,
-        created_ms: now_ms(),
-        kind: "text".into(),
-        content: json!({ "text": PROMPT }).to_string(),
-        ..Message::default()
-    };
-    match intake::accept(&app, typed).await {
-        Ack::Taken => {
-            app.delivery.show_continued(message, click.message);
-            Ok(text!("Continued below.", "已在下方继续。"))
-        }
-        _ => Err(text!("That could not be stored. Try again.", "未能保存，请重试。")),
-    }
+    let (delivery, card) = (app.delivery.clone(), press.click.message.clone());
+    Press { caller, ..press }.say(PROMPT.into()).await.inspect(|_| delivery.show_continued(message, card))
 }

@@ -25,7 +25,8 @@ fn app_id(app: &App) -> Arc<str> {
 pub fn places_of(message: &Message) -> impl Iterator<Item = Place> + use<> {
     let own = Place::of(message);
     let chat = (own.thread.is_some() && message.root.is_none()).then(|| Place { thread: None, ..own.clone() });
-    chat.into_iter().chain([own])
+    // Comments have no history to look in.
+    chat.into_iter().chain([own]).filter(|place| !place.is_comment())
 }
 
 /// Returns whether there is a gap before this message.
@@ -41,6 +42,9 @@ pub fn note_activity(db: &Connection, app: &str, message: &Message) -> rusqlite:
 
 /// A message came and could not be stored. Lark brings it again, but only four times.
 pub fn note_missed(app: &App, message: &Message) {
+    if Place::of(message).is_comment() {
+        return;
+    }
     let (id, place, created_ms) = (app_id(app), Json(Place::of(message)), message.created_ms);
     drop(app.core.store.insist(move |db| {
         db.execute(

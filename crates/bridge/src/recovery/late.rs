@@ -10,6 +10,7 @@ use crate::{
     buttons::{Press, button},
     clock::now_ms,
     intake,
+    routing::Address,
 };
 
 const PREVIEW_CHARS: usize = 300;
@@ -21,19 +22,24 @@ fn notice_id(message: &str) -> String {
 pub async fn offer(app: &App, message: &Message) {
     let origin = app.routing.origin(message).await;
     let age = duration(Duration::from_mins(now_ms().abs_diff(message.created_ms) / 60_000));
-    let choice = |label, action| button(label, action, &origin.place, &message.id);
+    // A comment can show no buttons.
+    let place = Some(&origin.place).filter(|place| !place.is_comment());
+    let address = place.map_or_else(|| Address::person(&message.sender), |_| origin.reply());
+    let choice = |label, action| button(label, action, place, &message.id);
     // Masked first: clipping could cut a secret into something that is no longer recognised.
     let preview = clip(&app.core.secrets.masker().mask(&message.read(&app.bot.open_id).text), PREVIEW_CHARS);
     let mut notice = Notice::titled(Tone::Warning, text!("Sent {} ago", "发送于 {}前", age)).line(text!(
         "dsh could not run this at the time. Do you still want it?",
         "dsh 当时未能执行这条消息。现在还需要吗？"
     ));
-    if !preview.is_empty() {
+    if place.is_none() {
+        notice = notice.aside(text!("Your comment on a document.", "你在文档中的评论。"));
+    } else if !preview.is_empty() {
         notice = notice.literal(preview);
     }
     let run = choice(text!("Run", "执行"), "run-late").styled(ButtonStyle::Primary);
     let notice = notice.buttons([run, choice(text!("Discard", "丢弃"), "discard-late")]);
-    app.delivery.notify(&notice_id(&message.id), &origin.reply(), notice);
+    app.delivery.notify(&notice_id(&message.id), &address, notice);
 }
 
 pub async fn decide(Press { app, caller, place, argument, .. }: Press, run: bool) -> Result<Text, Text> {

@@ -17,6 +17,7 @@ pub use activity::{Activity, conversations};
 use cards::{Text, text};
 use catalog::Catalog;
 pub use catalog::{Entry, QUESTIONS, survey};
+use lark::OpenId;
 use parking_lot::RwLock;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
@@ -59,6 +60,8 @@ pub struct Record {
     pub origin: Origin,
     pub active_ms: i64,
     pub session: Option<Session>,
+    /// The admin who asked that the session's turns at the desk be shown here too.
+    pub joined_by: Option<OpenId>,
     /// The session that it had in each directory that it has left, the latest first.
     pub parked: Vec<Session>,
     /// This conversation's own choices; the settings apply where it has none.
@@ -152,6 +155,7 @@ impl Sessions {
                 origin,
                 active_ms,
                 session: None,
+                joined_by: None,
                 parked: Vec::new(),
                 workspace: None,
                 model: None,

@@ -12,6 +12,8 @@ use crate::{
     access::{Caller, Role},
     app::App,
     audit,
+    conversation::Overview,
+    handoff,
     host::{
         agents::{Release, SessionSpec},
         sessions::ForkSession,
@@ -75,42 +77,82 @@ impl Switch<'_> {
         self.enter(earlier, Some(directory), jobs)
     }
 
+    /// For an admin this also joins the session, so that the conversation shows its turns at the desk.
     pub async fn resume(&self, id: &str) -> Result<Switched, Halt> {
         let (sessions, place) = (&self.app.sessions, &self.origin.place);
         let _alone = sessions.switching.lock().await;
         let entry = sessions.catalog.get(id).filter(|entry| entry.is_open_to(self.caller, place));
         let entry = entry.ok_or_else(|| text!("There is no such session here.", "此处没有这个会话。"))?;
-        let holder = sessions.place_of(id);
+        let (holder, is_admin) = (sessions.place_of(id), self.caller.role >= Role::Admin);
         if holder.as_ref() == Some(place) {
-            return Err(text!("That is this conversation's session already.", "这已经是当前会话。").into());
+            return self.join_own();
         }
         let directory = self.permitted(&entry.cwd)?;
         let work = work_in(self.app, Some(entry.id.clone())).await;
-        let holder_is_busy = || holder.as_ref().is_some_and(|holder| self.app.conversation(holder).overview().busy);
-        let still_working = || {
-            text!(
-                "That session is at work somewhere else. Resume it when it has finished.",
-                "该会话正在别处执行任务，请等它结束后再恢复。"
-            )
+        let ensure_free = || {
+            let is_taken = holder.as_ref().is_some_and(|holder| {
+                let Overview { busy, at_the_desk, waiting, .. } = self.app.conversation(holder).overview();
+                if at_the_desk { waiting > 0 } else { busy || work.running || !work.jobs.is_empty() }
+            });
+            if is_taken || work.running && !is_admin {
+                return Err(text!(
+                    "That session is at work somewhere else. Resume it when it has finished.",
+                    "该会话正在别处执行任务，请等它结束后再恢复。"
+                ));
+            }
+            Ok(())
         };
-        if work.running || holder_is_busy() || (holder.is_some() && !work.jobs.is_empty()) {
-            return Err(still_working().into());
-        }
+        ensure_free()?;
         let holder_origin = holder.as_ref().and_then(|holder| sessions.record(holder)).map(|record| record.origin);
-        if holder_origin.is_some() && !self.force {
-            return Err(Halt::Unconfirmed(text!(
+        let mut costs = Vec::from_iter(holder_origin.as_ref().filter(|_| !self.force).map(|_| {
+            text!(
                 "Another conversation has that session. If it moves here, that one starts a new session.",
                 "该会话正由另一个对话使用。移到这里后，那个对话将开始新会话。"
-            )));
-        }
-        let jobs = self.work_to_end().await?;
-        if let Some(origin) = holder_origin {
-            if holder_is_busy() {
-                return Err(still_working().into());
+            )
+        }));
+        let jobs = match self.work_to_end().await {
+            Err(Halt::Unconfirmed(cost)) => {
+                costs.push(cost);
+                None
             }
+            other => other?,
+        };
+        // In a group, every confirmation joins, so every request for one says so.
+        let is_news = work.running || entry.place.as_ref() != Some(place);
+        let joins = is_admin && (place.direct || self.force || is_news || !costs.is_empty());
+        costs.extend(self.disclosure().filter(|_| joins));
+        if !costs.is_empty() {
+            return Err(Halt::Unconfirmed(Text::join(costs, "\n")));
+        }
+        if let Some(origin) = holder_origin {
+            ensure_free()?;
             self.take_from(&origin, id).await?;
         }
-        self.enter(Some(Session { id: entry.id, cwd: directory.clone() }), Some(directory), jobs)
+        let switched = self.enter(Some(Session { id: entry.id, cwd: directory.clone() }), Some(directory), jobs)?;
+        if joins {
+            handoff::join(self.app, self.caller, self.origin);
+        }
+        Ok(switched)
+    }
+
+    fn join_own(&self) -> Result<Switched, Halt> {
+        let place = &self.origin.place;
+        if self.caller.role < Role::Admin || self.app.conversation(place).joined().is_some() {
+            return Err(text!("That is this conversation's session already.", "这已经是当前会话。").into());
+        }
+        self.disclosure().map_or(Ok(()), |cost| Err(Halt::Unconfirmed(cost)))?;
+        handoff::join(self.app, self.caller, self.origin);
+        Ok(Switched { session: self.app.sessions.entry_at(place), cut_short: Vec::new() })
+    }
+
+    /// What joining would show to others, unless that has been confirmed.
+    fn disclosure(&self) -> Option<Text> {
+        (!self.force && !self.origin.place.direct).then(|| {
+            text!(
+                "Everyone here will see that session's latest turns, and whatever is typed in it in dsh from now on.",
+                "这里的所有人都会看到该会话最近几轮的内容，以及此后在 dsh 中对它输入的一切。"
+            )
+        })
     }
 
     /// Goes on in `directory` with a copy of the session's finished turns. The original stays as it is.
@@ -134,14 +176,16 @@ impl Switch<'_> {
     }
 
     async fn take_from(&self, holder: &Origin, session: &str) -> Result<(), Text> {
-        self.app.conversation(&holder.place).leave_session(self.caller, holder, |_| {})?;
+        let conversation = self.app.conversation(&holder.place);
+        let force = !conversation.overview().at_the_desk;
+        conversation.leave_session(self.caller, holder, |_| {})?;
         let moved = text!(
             "An admin moved this session to another conversation. The next message here starts a new one.",
             "管理员已将此会话移到另一个对话。这里的下一条消息将开始新会话。"
         );
         self.app.delivery.notify(&format!("moved:{}", uuid::Uuid::new_v4()), &holder.beside(), moved.into());
         // The old agent must be gone before a message here can reach it.
-        self.app.core.host.call(Release { session: session.to_owned(), force: true }).await.map_err(dsh_failed)?;
+        self.app.core.host.call(Release { session: session.to_owned(), force }).await.map_err(dsh_failed)?;
         Ok(())
     }
 
@@ -163,7 +207,8 @@ impl Switch<'_> {
 
     async fn work_to_end(&self) -> Result<Option<Text>, Halt> {
         let jobs = self.jobs_to_end().await?;
-        if !self.force && self.app.conversation(&self.origin.place).overview().busy {
+        let Overview { busy, at_the_desk, waiting, .. } = self.app.conversation(&self.origin.place).overview();
+        if !self.force && (busy && !at_the_desk || waiting > 0) {
             return Err(Halt::Unconfirmed(text!(
                 "A turn is running here. Switching stops it, and discards queued messages.",
                 "此处有任务正在进行。切换会停止它，并丢弃排队中的消息。"
@@ -176,7 +221,7 @@ impl Switch<'_> {
     async fn jobs_to_end(&self) -> Result<Option<Text>, Halt> {
         let place = &self.origin.place;
         let work = work_in(self.app, self.app.sessions.session_at(place)).await;
-        if work.jobs.is_empty() {
+        if work.jobs.is_empty() || self.app.conversation(place).overview().at_the_desk {
             return Ok(None);
         }
         let jobs = work.jobs.join(", ");

@@ -24,6 +24,7 @@ pub struct Settings {
     pub monthly_budget: Option<u32>,
     /// Whether the owner hears of sessions at the desk that wait for a decision, or end a long turn.
     pub watch: bool,
+    pub watch_after_seconds: u32,
     pub opencode: opencode::Settings,
 }
 
@@ -39,6 +40,7 @@ impl Default for Settings {
             pace: Pace::default(),
             monthly_budget: Some(10_000),
             watch: false,
+            watch_after_seconds: 60,
             opencode: opencode::Settings::default(),
         }
     }
@@ -117,6 +119,7 @@ impl Settings {
             self.monthly_budget != Some(0),
             text!("must be at least 1, or null for no budget", "至少为 1；不设预算请填 null"),
         )?;
+        require("watchAfterSeconds", self.watch_after_seconds > 0, text!("must be at least 1", "至少为 1"))?;
         self.opencode.validate().map_err(|opencode::SettingsError { field, problem }| {
             Problem::at(&format!("opencode.{field}"), text!("{problem}", "取值无效（{problem}）"))
         })

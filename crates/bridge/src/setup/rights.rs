@@ -12,6 +12,9 @@ const SCOPES: &[&[&str]] = &[
     &["im:chat.members:bot_access", "im:chat:readonly", "im:chat"],
     &["cardkit:card:write"],
     &["contact:user.basic_profile:readonly"],
+    &["docs:document.comment:read", "drive:drive"],
+    &["docs:document.comment:create", "drive:drive"],
+    &["docs:document.comment:write_only", "drive:drive"],
     &[SELF_MANAGE],
 ];
 /// Lets the app look up its own owner and rights.
@@ -24,6 +27,7 @@ const EVENTS: &[&str] = &[
     "im.chat.member.bot.added_v1",
     "im.chat.member.bot.deleted_v1",
     "application.bot.menu_v6",
+    "drive.notice.comment_add_v1",
 ];
 pub const CARD_CALLBACK: &str = "card.action.trigger";
 

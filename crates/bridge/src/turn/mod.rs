@@ -55,6 +55,11 @@ impl Turn {
         turn
     }
 
+    /// A turn that was typed in dsh's own UI.
+    pub fn from_the_desk(app: &App, origin: &Origin, message: &str) -> Self {
+        Self::open(app, origin, message, None)
+    }
+
     fn open(app: &App, origin: &Origin, message: &str, asker: Option<&OpenId>) -> Self {
         let head = ReplyHead {
             id: uuid::Uuid::new_v4().simple().to_string(),
@@ -160,6 +165,11 @@ impl Turn {
             self.begun = true;
             self.reply.checkpoint(std::mem::take(&mut self.unsettled));
         }
+    }
+
+    /// For a turn whose tools ran before we saw it: no snapshot holds the state that Undo would promise.
+    pub fn forgo_changes(&mut self) {
+        self.recording.forgo();
     }
 
     pub fn note(&self, note: Text) {

@@ -10,6 +10,7 @@ mod escape;
 mod growing;
 mod inline;
 mod layout;
+mod plain;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use element::{Room, Stop};
 pub use escape::{defuse, escape};
 pub use layout::fence_for;
+pub use plain::to_plain;
 
 /// The bytes of an element besides its content: tag, id and punctuation, escaped once more.
 const ELEMENT_OVERHEAD: usize = 80;

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::body;
-use crate::{CardId, ChatId, Client, Error, MessageId, OpenId, ThreadId, budget::Key, client::Call, json::Lenient};
+use crate::{
+    CardId, ChatId, Client, CommentThread, Error, MessageId, OpenId, ThreadId, budget::Key, client::Call, json::Lenient,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Target {
@@ -31,7 +33,7 @@ pub enum Content {
     File(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sent {
     pub message_id: MessageId,
     pub chat_id: ChatId,
@@ -109,6 +111,9 @@ impl Client {
 
     /// `emoji` is Lark's name for it, and case matters: `OnIt`, `DONE`.
     pub async fn react(&self, message: &MessageId, emoji: &str) -> Result<(), Error> {
+        if let Some((thread, reply)) = CommentThread::of_reply(message) {
+            return self.react_to_reply(&thread, reply, emoji).await;
+        }
         let ids = [&**message];
         let call = Call::new("add a reaction", Method::POST, "im/v1/messages/:/reactions", &ids);
         self.call(call, body(&json!({ "reaction_type": { "emoji_type": emoji } }))).await.map(drop)

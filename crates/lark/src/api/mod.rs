@@ -1,12 +1,14 @@
 //! The REST calls, a file for each family.
 
 mod cards;
+mod comments;
 mod directory;
 mod files;
 mod history;
 mod messages;
 
 pub use cards::CardWrite;
+pub use comments::{Comment, CommentPart, CommentReply, fit_comment};
 pub use directory::{App, Bot};
 pub use files::ResourceKind;
 pub use history::Item;

@@ -1,7 +1,7 @@
 //! Every endpoint that the simulator serves.
 
 use super::{Reply, Request, account, cardkit, media, reading, sending};
-use crate::{refusal::Outcome, registration, socket, world::World};
+use crate::{comments, refusal::Outcome, registration, socket, world::World};
 
 type Handler = fn(&mut World, &Request) -> Outcome<Reply>;
 
@@ -24,7 +24,7 @@ const REACT: &str = "im:message.reactions:write_only";
 const CARD: &str = "cardkit:card:write";
 
 #[rustfmt::skip]
-static ROUTES: [Route; 29] = [
+static ROUTES: [Route; 35] = [
     route("token", "POST /open-apis/auth/v3/tenant_access_token/internal", account::token).free(),
     route("socket", "POST /callback/ws/endpoint", socket::endpoint).free(),
     route("registration", "POST /oauth/v1/app/registration", registration::serve).free(),
@@ -54,6 +54,12 @@ static ROUTES: [Route; 29] = [
     route("card.element.patch", "PATCH /open-apis/cardkit/v1/cards/*/elements/*", cardkit::patch_element).needs(CARD),
     route("card.element.delete", "DELETE /open-apis/cardkit/v1/cards/*/elements/*", cardkit::delete_element).needs(CARD),
     route("card.convert", "POST /open-apis/cardkit/v1/cards/id_convert", cardkit::convert).needs(CARD),
+    route("comment.query", "POST /open-apis/drive/v1/files/*/comments/batch_query", comments::query).needs(comments::READ),
+    route("comment.list", "GET /open-apis/drive/v1/files/*/comments", comments::list).needs(comments::READ),
+    route("comment.page", "GET /open-apis/drive/v1/files/*/comments/*/replies", comments::replies).needs(comments::READ),
+    route("comment.reply", "POST /open-apis/drive/v1/files/*/comments/*/replies", comments::reply).needs(comments::CREATE),
+    route("comment.create", "POST /open-apis/drive/v1/files/*/comments", comments::create).needs(comments::CREATE),
+    route("comment.react", "POST /open-apis/drive/v2/files/*/comments/reaction", comments::react).needs(comments::WRITE),
 ];
 
 impl Route {
