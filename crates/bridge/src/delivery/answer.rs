@@ -51,14 +51,18 @@ impl Writer {
 
     /// Waits through any outage. Fails only when the chat takes nothing at all.
     async fn deliver(&mut self, view: &TurnView) -> Result<(), Error> {
-        if !self.inherited && self.sheets.fallback.audit != Audit::Passed {
+        if !self.inherited {
             // What the audit refused on the way may be gone from the finished card.
             self.sheets.fallback.audit = Audit::Passed;
-            self.save().await;
         }
         loop {
             let draft = self.sheets.draft(view);
-            let on_card = self.sheets.card(&draft).is_some();
+            let card = self.sheets.card(&draft).as_ref();
+            let (on_card, in_chat) = (card.is_some(), card.is_some_and(|card| card.message.is_some()));
+            if !in_chat {
+                // All that led to a new message is on disk first, so that a restart repeats this send and no other.
+                self.save().await;
+            }
             let put = if on_card { self.rewrite(&draft).await } else { self.send(view, &draft).await };
             match put {
                 Ok(()) if draft.is_last() || self.sheets.fallback.form == Form::File => {
@@ -79,9 +83,8 @@ impl Writer {
                     }
                 }
             }
-            // On disk first, so that a restart repeats no send but the last.
             self.inherited = false;
-            self.save().await;
+            drop(self.save());
         }
     }
 
