@@ -142,9 +142,10 @@ describe('in the web profile', async () => {
       const unseen = async (prompt, command, fault) => {
         const chat = await openChat(world)
         if (fault) await feishu.fail({ chat: chat.id, ...fault })
-        const { sent } = await start(chat, prompt, bash(`${command}; echo ran >> ${prompt}`, WIDER))
-        const refusal = (await chat.command('/allow')).text
-        await chat.command('/reject')
+        const { sent, card } = await start(chat, prompt, bash(`${command}; echo ran >> ${prompt}`, WIDER))
+        // By number, since members' requests of other tests also wait in the owner's direct chats.
+        const refusal = (await chat.command(`/allow ${numberOf(card)}`)).text
+        await chat.command(`/reject ${numberOf(card)}`)
         await chat.finished(sent)
         assert.equal(runs(prompt), 0)
         return refusal
@@ -202,8 +203,10 @@ describe('in the web profile', async () => {
     test('ends when the bot is removed from its group', async () => {
       const chat = await openChat(world, { kind: 'group' })
       await start(chat, 'a-removed')
-      await feishu.removeBot(chat.id, feishu.owner)
-      await model.untilRequest('a-removed', request => request.messages.some(message => message.role === 'tool'))
+      await feishu.acked(await feishu.removeBot(chat.id, feishu.owner))
+      await feishu.acked(await feishu.addBot(chat.id, feishu.owner))
+      assert.match((await chat.command('/allow')).text, /No such request/)
+      await chat.until(async () => /Now\sIdle/.test((await chat.command('/status')).text))
       assert.equal(runs('a-removed'), 0)
     })
   })

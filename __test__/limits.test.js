@@ -106,7 +106,7 @@ describe("a member's turn", { concurrency: true }, () => {
     const group = await invitedGroup(world)
     const { sessionId } = await callWeb(dsh, 'session.create', { cwd: workspace, agentPreset: 'minimal' })
     await callWeb(dsh, 'session.rename', { sessionId, title: 'Minimal' })
-    assert.match((await group.command(`/resume ${sessionId}`)).text, /Session resumed/)
+    assert.match((await group.command(`/resume --force ${sessionId}`)).text, /Session resumed/)
     const editor = (command, name, more) => call('str_replace_editor', { command, path: inside(name), ...more })
     await model.script('minimal work',
       editor('view', 'notes.txt'),
