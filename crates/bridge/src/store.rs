@@ -17,17 +17,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::alarms::Alarm;
 
-const MIGRATIONS: &[&str] = &[
-    include_str!("../migrations/001_conversations.sql"),
-    include_str!("../migrations/002_access.sql"),
-    include_str!("../migrations/003_decisions.sql"),
-    include_str!("../migrations/004_files.sql"),
-    include_str!("../migrations/005_workspaces.sql"),
-    include_str!("../migrations/006_delegations.sql"),
-    include_str!("../migrations/007_recovery.sql"),
-    include_str!("../migrations/008_changes.sql"),
-    include_str!("../migrations/009_continued.sql"),
-];
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_initial.sql")];
 
 /// No new message is taken while writes fail, so only work in hand adds to the backlog.
 const BACKLOG_LIMIT: usize = 10_000;
@@ -284,5 +274,19 @@ mod tests {
         assert!(sizes().await.unwrap().is_empty());
         pages(10_000).await.unwrap();
         assert_eq!(sizes().await.unwrap(), [100_000, 1]);
+    }
+
+    #[tokio::test]
+    async fn a_newer_release_s_database_is_refused_untouched() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("lark.db");
+        let newer = format!("CREATE TABLE later (data); PRAGMA user_version = {}", MIGRATIONS.len() + 1);
+        Connection::open(&path).unwrap().execute_batch(&newer).unwrap();
+        let before = fs::read(&path).unwrap();
+        let store = Store::open(path.clone());
+        let refusal = store.run(|db| db.execute("DROP TABLE later", [])).await.unwrap_err();
+        assert!(refusal.to_string().contains("newer release"), "{refusal}");
+        store.close().await;
+        assert_eq!(fs::read(&path).unwrap(), before);
     }
 }
