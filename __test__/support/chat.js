@@ -5,12 +5,13 @@ const FOOTER = /^(Done|Stopped|Interrupted|Postponed|Failed)\b/
 /** Whether a message is the last card of a turn that has ended. */
 export const isFinished = message => FOOTER.test(message.card?.texts.status ?? '')
 
+const byElementId = ([a], [b]) => a.localeCompare(b, 'en', { numeric: true })
+
 /** The answer that some cards show, without what stands around it. */
 export const answerOf = (...messages) =>
   messages
-    .flatMap(message => Object.entries(message.card?.texts ?? {}))
+    .flatMap(message => Object.entries(message.card?.texts ?? {}).toSorted(byElementId))
     .filter(([id]) => id.startsWith('answer'))
-    .toSorted(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }))
     .map(([, text]) => text)
     .join('\n\n')
 
