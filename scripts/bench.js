@@ -1,5 +1,5 @@
-// Runs `bench/scenarios/<name>.js`, or all but the slow ones. A scenario exports `run({repeats})`, which gives Markdown.
-// The report goes to stdout and the progress to stderr.
+// Runs `bench/scenarios/<name>.js`, or all but the slow ones. A scenario exports `run({repeats})`, which gives
+// Markdown. The report goes to stdout and the progress to stderr.
 import { readdirSync } from 'node:fs'
 import { availableParallelism, cpus } from 'node:os'
 import { basename } from 'node:path'

@@ -1,5 +1,6 @@
 // Plays streamed answers and measures them from the records of the model and of Feishu, which share a clock.
 import { setTimeout as sleep } from 'node:timers/promises'
+import { openChat } from '../../__test__/support/chat.js'
 import { atDesk } from '../../__test__/support/desk.js'
 import { median, now } from './measure.js'
 
@@ -8,6 +9,7 @@ export const USUAL = { tokens: 400, tokensPerSecond: 50, firstTokenMs: 300 }
 
 /** Longer than any pause between the calls that end an answer, and than its wait for Lark's limits. */
 const QUIET_MS = 2000
+const PATIENCE_MS = 180_000
 const FEEDBACK = ['reaction.add', 'message.send', 'message.reply']
 
 let questions = 0
@@ -30,13 +32,18 @@ export async function scripted(model, ...steps) {
   return prompt
 }
 
-const streamOf = shape => ({ text: numbered(shape), firstTokenMs: shape.firstTokenMs, tokensPerSecond: shape.tokensPerSecond })
+const streamOf = ({ firstTokenMs, tokensPerSecond, ...shape }) => ({
+  text: numbered(shape),
+  firstTokenMs,
+  tokensPerSecond,
+})
 
 /** The answer in dsh alone, in each of these sessions at once. Gives the time to the first session's first token. */
 export async function answerAtDesk({ dsh, model, workspace }, shape, sessions = ['desk']) {
   const prompts = await Promise.all(sessions.map(() => scripted(model, streamOf(shape))))
   const askedAt = now()
-  await Promise.all(sessions.map((session, n) => atDesk(dsh, 'say', { text: prompts[n], session, directory: workspace })))
+  const say = (session, n) => atDesk(dsh, 'say', { text: prompts[n], session, directory: workspace })
+  await Promise.all(sessions.map(say))
   const [{ deltas }] = await model.requests(prompts[0])
   return { firstToken: deltas[0].at - askedAt }
 }
@@ -49,11 +56,16 @@ export async function answerIn(world, chats, shape) {
 
 export const measureAnswer = async (world, shape) => (await answerIn(world, ['oc_owner'], shape))[0]
 
-/** Sends each chat its prompt. Nothing is looked at for `leastMs`, since watching takes processor time from the stream. */
-export async function play({ feishu, model }, chats, prompts, leastMs) {
+/** Sends each chat its prompt. Nothing is looked at for `leastMs`, since watching takes processor time. */
+export async function play(world, chats, prompts, leastMs) {
+  const { feishu, model, name } = world
   const questionsAsked = await Promise.all(chats.map((chat, n) => feishu.say(prompts[n], { chat })))
   await sleep(leastMs)
-  for (const prompt of prompts) await model.untilRequest(prompt, request => request.finished && !callsTool(request))
+  for (const [n, asked] of questionsAsked.entries()) {
+    // The SDK may give a card up, and then never finishes it.
+    if (name === 'sdk') await model.untilRequest(prompts[n], request => request.finished)
+    else await (await openChat(world, { id: asked.chat })).finished(asked, PATIENCE_MS)
+  }
   const calls = await whenQuiet(feishu)
   return Promise.all(
     questionsAsked.map(async (asked, n) => {
@@ -67,9 +79,7 @@ export async function play({ feishu, model }, chats, prompts, leastMs) {
   )
 }
 
-const callsTool = request => request.deltas.some(delta => delta.kind === 'tool')
-
-/** Gives all calls, once they have stopped coming. A contender that gives up never finishes its card. */
+/** Gives all calls, once they have stopped coming. */
 async function whenQuiet(feishu) {
   for (let left = QUIET_MS; ; ) {
     await sleep(left)

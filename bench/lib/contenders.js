@@ -40,7 +40,7 @@ export function startContender(name, { feishu, patch = [], ...options } = {}) {
 export async function withContender(name, options, use) {
   const world = await startContender(name, options)
   try {
-    return await use(world)
+    return await use({ ...world, name })
   } finally {
     await world.close()
   }

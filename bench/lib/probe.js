@@ -20,7 +20,7 @@ async function ask(dsh, signal) {
 /** What dsh holds after a full garbage collection, without which the figures mostly tell when V8 last made one. */
 export const holdings = dsh => ask(dsh, 'SIGUSR2')
 
-/** Runs `work`, and adds to its figures the processor time of all of dsh's threads and its event loop's longest stall. */
+/** Runs `work`, and adds dsh's processor time, its event loop's longest stall and the rise of its peak memory. */
 export async function withCost(dsh, work) {
   const before = await ask(dsh, 'SIGWINCH')
   const figures = await work()

@@ -12,7 +12,8 @@ export function withRatio(value, base, unit) {
 
 /** A column for each of `{name: heading}`, and a row for each `[figure, label, unit]`. */
 export function figureTable(columns, figures, results) {
-  const row = ([figure, label, unit]) => [label, ...Object.keys(columns).map(name => amount(results[name][figure], unit))]
+  const names = Object.keys(columns)
+  const row = ([figure, label, unit]) => [label, ...names.map(name => amount(results[name][figure], unit))]
   return table(['', ...Object.values(columns)], figures.map(row))
 }
 

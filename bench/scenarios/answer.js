@@ -44,7 +44,8 @@ function report(results) {
     '## One streamed answer',
     `${USUAL.tokens} tokens at ${USUAL.tokensPerSecond} a second, the first after ${USUAL.firstTokenMs} ms, in a ` +
       'session that is already open. Lag runs from the model sending a token to Lark accepting it. Ratios are to the ' +
-      `SDK. The floor of feedback is one round trip; that of text is dsh alone and one round trip, ${amount(soonestText, 'ms')}.`,
+      `SDK. The floor of feedback is one round trip; that of text is dsh alone and one round trip, ` +
+      `${amount(soonestText, 'ms')}.`,
     table(['', 'Official SDK', ...PACES.map(pace => `\`${pace}\``)], rows),
     targetTable([
       ['`balanced`: first feedback within 1.25 times the floor', balanced.firstFeedback, 1.25 * ROUND_TRIP_MS, 'ms'],

@@ -30,7 +30,8 @@ function measure(label) {
   return withContender(name, { feishu: { limits } }, async world => {
     const open = async (_, n) => (name === 'floor' ? `desk-${n}` : world.feishu.newChat())
     const chats = await Promise.all(Array.from({ length: CHATS }, open))
-    const answer = (some, it) => (name === 'floor' ? answerAtDesk(world, it, some) : answerIn(world, some, it).then(sum))
+    const answer = (some, it) =>
+      name === 'floor' ? answerAtDesk(world, it, some) : answerIn(world, some, it).then(sum)
     await answer(chats.slice(0, 1), GREETING)
     const callsBefore = (await world.feishu.calls()).length
     const figures = await withCost(world.dsh, () => answer(chats, shape))

@@ -33,7 +33,8 @@ function packagesOf(dir, found = new Set()) {
 
 function installed(dir) {
   const packages = [...packagesOf(dir)]
-  const files = packages.flatMap(cwd => globSync('**', { cwd, exclude: ['node_modules'] }).map(it => statSync(join(cwd, it))))
+  const filesIn = cwd => globSync('**', { cwd, exclude: ['node_modules'] }).map(path => statSync(join(cwd, path)))
+  const files = packages.flatMap(filesIn)
   return { packages: packages.length, megabytes: files.reduce((sum, it) => sum + (it.isFile() ? it.size : 0), 0) / 1e6 }
 }
 

@@ -70,7 +70,8 @@ const INPUTS = [
 function costs(name, work, sizes) {
   return withContender(name, {}, async world => {
     await work(world, sizes[0])
-    return [await withCost(world.dsh, () => work(world, sizes[0])), await withCost(world.dsh, () => work(world, sizes[1]))]
+    const cost = size => withCost(world.dsh, () => work(world, size))
+    return [await cost(sizes[0]), await cost(sizes[1])]
   })
 }
 
@@ -88,8 +89,8 @@ export async function run() {
   }
   return [
     '## Large inputs',
-    'One run each, at the default pace, with dsh alone in brackets. An answer streams in 5 s, and its time is how far ' +
-      'the chat falls behind. The other times are of the whole job.',
+    'One run each, at the default pace, with dsh alone in brackets. An answer streams in 5 s, and its time is how ' +
+      'far the chat falls behind. The other times are of the whole job.',
     table(['', 'Time', 'Processor time', 'Longest stall of the event loop', 'Rise of peak memory'], rows),
   ].join('\n\n')
 }

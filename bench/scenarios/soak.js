@@ -48,8 +48,8 @@ export function run() {
     }
     return [
       '## Soak',
-      `One run. ${CHATS} chats take short turns, and each starts a new session after ${TURNS_IN_SESSION}. The figures ` +
-        'are of the whole dsh process, after a full garbage collection.',
+      `One run. ${CHATS} chats take short turns, and each starts a new session after ${TURNS_IN_SESSION}. The ` +
+        'figures are of the whole dsh process, after a full garbage collection.',
       table(['Turns', ...FIGURES.map(([, label]) => label)], rows),
     ].join('\n\n')
   })
