@@ -8,6 +8,7 @@ import { report } from './report.js'
 /** @import {} from '@deepseek-ai/dsh-agent-presets' */
 /** @import {} from '@deepseek-ai/dsh-host-apiproxy' */
 /** @import {} from '@deepseek-ai/dsh-jobs' */
+/** @import {} from '@deepseek-ai/dsh-session-persistence' */
 /** @import { SessionLogSnapshot } from '@deepseek-ai/dsh-session-query' */
 /** @import {} from '@deepseek-ai/dsh-workspace' */
 /** @import { ModelChoice } from '../types/ModelChoice.js' */
@@ -46,6 +47,9 @@ export function agentPool(ctx) {
   /** A session's log, or nothing if dsh has never stored it. @param {string} id */
   async function read(id) {
     try {
+      // `readSession` first opens every stored session, one after another.
+      const stored = await ctx.get('sessionPersistence')?.inspect?.(sessionId(id))
+      if (stored?.meta) return { session: stored.meta, events: [...stored.events] }
       return await ctx.get('sessionQuery')?.readSession(sessionId(id))
     } catch (error) {
       if (isUnknown(error)) return undefined
