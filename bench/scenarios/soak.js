@@ -12,8 +12,9 @@ const SESSIONS = 10
 const PROMPT = 'One more turn.'
 /** Forty watchers of every change in the simulator would take more processor time than the turns. */
 const LOOK_EVERY_MS = 400
-const PATIENCE_MS = 120_000
+const PATIENCE_MS = 45_000
 const FIGURES = [
+  ['misses', 'Replies missed', ''],
   ['residentMb', 'Resident', 'MB'],
   ['heapMb', 'JavaScript heap', 'MB'],
   ['outsideHeapMb', 'Outside the heap', 'MB'],
@@ -21,18 +22,23 @@ const FIGURES = [
   ['agents', 'Live agents', ''],
 ]
 
-async function exchange(chat, text, test) {
+/** Gives whether the expected reply came. A miss is described, and the soak goes on. */
+async function exchange({ feishu, dsh }, chat, text, test) {
   const sent = await chat.say(text)
   const answered = () => sleep(LOOK_EVERY_MS).then(async () => (await chat.repliesTo(sent)).some(test))
-  await until(answered, `the reply to "${text}"`, PATIENCE_MS)
+  return until(answered, `the reply to "${text}"`, PATIENCE_MS).catch(async error => {
+    console.error(`${error.message}\n${await feishu.dump(chat.id)}\n${dsh.stderr.slice(-2000)}`)
+    return false
+  })
 }
 
-/** dsh holds a session's whole history, so only with new sessions can anything stay flat. */
-async function session(chat) {
-  await exchange(chat, '/new', reply => reply.text.includes('new session'))
+/** dsh holds a session's whole history, so only with new sessions can anything stay flat. Gives the misses. */
+async function session(world, chat) {
+  const answers = [await exchange(world, chat, '/new', reply => reply.text.includes('new session'))]
   for (let turn = 0; turn < TURNS_IN_SESSION; turn++) {
-    await exchange(chat, PROMPT, reply => isFinished(reply) && reply.text.includes('Here it is.'))
+    answers.push(await exchange(world, chat, PROMPT, reply => isFinished(reply) && reply.text.includes('Here it is.')))
   }
+  return answers.filter(came => !came)
 }
 
 export function run() {
@@ -41,8 +47,8 @@ export function run() {
     const chats = await Promise.all(Array.from({ length: CHATS }, () => openChat(world)))
     const rows = []
     for (let round = 1; round <= SESSIONS; round++) {
-      await Promise.all(chats.map(session))
-      const held = await holdings(world.dsh)
+      const misses = (await Promise.all(chats.map(chat => session(world, chat)))).flat().length
+      const held = { ...(await holdings(world.dsh)), misses }
       rows.push([round * CHATS * TURNS_IN_SESSION, ...FIGURES.map(([figure, , unit]) => amount(held[figure], unit))])
       console.error(`  ${rows.at(-1).join(', ')}`)
     }
