@@ -12,7 +12,7 @@ const SESSIONS = 10
 const PROMPT = 'One more turn.'
 /** Forty watchers of every change in the simulator would take more processor time than the turns. */
 const LOOK_EVERY_MS = 400
-const PATIENCE_MS = 45_000
+const PATIENCE_MS = 120_000
 const FIGURES = [
   ['misses', 'Replies missed', ''],
   ['residentMb', 'Resident', 'MB'],
@@ -42,7 +42,8 @@ async function session(world, chat) {
 }
 
 export function run() {
-  return withContender('balanced', {}, async world => {
+  // A month's free quota would end after 2,400 turns.
+  return withContender('balanced', { feishu: { quota: null } }, async world => {
     await world.model.script(PROMPT, { text: ['Here ', 'it ', 'is.'] })
     const chats = await Promise.all(Array.from({ length: CHATS }, () => openChat(world)))
     const rows = []
