@@ -20,7 +20,10 @@ const imageBlock = stored => ({ type: 'image', attachment: /** @type {ImageBlock
 export function agentCalls({ ctx, plugin, pool }) {
   let moving = false
 
-  /** Takes a message out of the inbox only to put it back, which is not a discard. @param {Agent} agent @param {string} id */
+  /**
+   * Takes a message out of the inbox only to put it back, which is not a discard.
+   * @param {Agent} agent @param {string} id
+   */
   function lift(agent, id) {
     const message = [...agent.inbox.nextStep, ...agent.inbox.nextTurn].find(pending => pending.id === id)
     moving = true

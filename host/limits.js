@@ -18,7 +18,10 @@ const UNCHECKED = 'The limits of this chat could not be checked, so the call was
 
 /** @type {import('./lifecycle.js').Seam} */
 export function toolLimits({ ctx, plugin, pool }) {
-  /** Who is behind each agent's latest turn: `null` if Rust could not say. @type {WeakMap<Agent, Promise<unknown[] | null>>} */
+  /**
+   * Who is behind each agent's latest turn: `null` if Rust could not say.
+   * @type {WeakMap<Agent, Promise<unknown[] | null>>}
+   */
   const behind = new WeakMap()
   /** @type {Set<Agent>} */
   const limited = new Set()
@@ -51,7 +54,8 @@ export function toolLimits({ ctx, plugin, pool }) {
   ctx.on('agent/inbox/inserted', ({ agent, message }) => {
     const parent = briefer(agent.session.header, message)
     if (!parent) return
-    tell('limits.briefed', /** @satisfies {LimitsBriefed} */ ({ session: agent.id, parent, speakers: calling.getStore() ?? [] }))
+    const speakers = calling.getStore() ?? []
+    tell('limits.briefed', /** @satisfies {LimitsBriefed} */ ({ session: agent.id, parent, speakers }))
   })
 
   ctx.on('agent/disposed', ({ agent }) => {

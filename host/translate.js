@@ -69,7 +69,8 @@ function fromAnswer({ message, usage }) {
 /** @param {SessionEventMap['tool/result']} event */
 function hasFailed({ message }) {
   // From dsh 0.1.7 on, the result is the message itself, not its one block.
-  const result = 'toolCallId' in message ? /** @type {ToolResultBlock} */ (/** @type {unknown} */ (message)) : message.content[0]
+  const flat = /** @type {ToolResultBlock} */ (/** @type {unknown} */ (message))
+  const result = 'toolCallId' in message ? flat : message.content[0]
   const last = result.content.at(-1)
   // To dsh a command that exits with 1 is no error, but it is to the person who reads the list.
   return Boolean(result.isError) || (last?.type === 'text' && /\[exit code: \d+\]\s*$/.test(last.text.slice(-40)))

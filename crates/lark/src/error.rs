@@ -151,6 +151,8 @@ fn by_plain_code(code: i64, message: &str) -> Option<ErrorKind> {
         99991672 | 230027 => ErrorKind::ScopeMissing,
         230002 | 232009 | 230013 | 230018 | 230035 | 230053 => ErrorKind::ChatGone,
         230011 | 230110 | 231003 | 230050 | 230019 => ErrorKind::TargetGone,
+        // Only the message that we reply to is wrong, so the chat may still take ours.
+        230001 if message.contains("message_id") => ErrorKind::TargetGone,
         230071 | 230072 => ErrorKind::NoThread,
         1 | 1000040343 | 230049 | 300120 | 1069399 => ErrorKind::Transient,
         // The caller sees this only when a new token was refused too, and a later one may pass.
