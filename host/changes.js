@@ -16,7 +16,8 @@ export function changeTracking({ ctx, plugin }) {
         /** @type {ToolAboutToRun} */
         const call = { session: askerOf(ctx, session).root, cwd: session.header.cwd }
         // A turn that can't be recorded still runs.
-        await plugin.ask('changes.beforeTool', call, exec.signal).catch(() => {})
+        const snapshot = plugin.ask('changes.beforeTool', call, exec.signal).catch(() => {})
+        if (plugin.follows(call.session)) await snapshot
       }
       return next()
     },
