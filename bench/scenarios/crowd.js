@@ -32,7 +32,7 @@ function measure(label) {
     const chats = await Promise.all(Array.from({ length: CHATS }, open))
     const answer = (some, it) =>
       name === 'floor' ? answerAtDesk(world, it, some) : answerIn(world, some, it).then(sum)
-    await answer(chats.slice(0, 1), GREETING)
+    await answer(chats, GREETING)
     const callsBefore = (await world.feishu.calls()).length
     const figures = await withCost(world.dsh, () => answer(chats, shape))
     const calls = (await world.feishu.calls()).slice(callsBefore)
@@ -51,8 +51,8 @@ export async function run({ repeats }) {
   const each = ({ cpuMs, clean }) => (cpuMs - floor.cpuMs) / clean
   return [
     `## ${CHATS} chats at once`,
-    'Each gets the 8 s answer in a new session. A clean answer has every word once and in order, and no card left ' +
-      `streaming. dsh alone takes ${amount(floor.cpuMs, 'ms')} of processor time for the same turns.`,
+    'Each gets the 8 s answer in an open session. A clean answer has every word once and in order, and no card ' +
+      `left streaming. dsh alone takes ${amount(floor.cpuMs, 'ms')} of processor time for the same turns.`,
     figureTable(COLUMNS, FIGURES, results),
     targetTable([
       ['Harshest limits: answers that are not clean', CHATS - harsh.clean, 0, ''],
