@@ -66,9 +66,7 @@ test('an installed plugin', async t => {
       await until(() => !openFiles(dsh.pid).some(path => path.startsWith(join(dsh.home, 'lark'))), 'files to be closed')
     }
 
-    const seen = dsh.stderr.length
-    dsh.patch([])
-    await dsh.untilStderr(CONNECTED, seen)
+    await dsh.patchUntil([], CONNECTED)
     assert.equal(answerOf(await chat.ask('What was the code word?')), 'Walnut.')
   })
 })

@@ -140,9 +140,8 @@ test('settings.json, edited by hand', async t => {
     const log = () => readFileSync(join(dsh.home, 'lark/logs/lark.log'), 'utf8').trim().split('\n').map(it => JSON.parse(it))
     dsh.patch([{ id: 'lark', disabled: true }])
     await until(() => log().at(-1).message === 'unloaded', 'the unload')
-    const [logged, seen] = [log().length, dsh.stderr.length]
-    dsh.patch([])
-    await dsh.untilStderr(CONNECTED, seen)
+    const logged = log().length
+    await dsh.patchUntil([], CONNECTED)
     await save({ ...good, shade: 'blue' }, 'shade')
     const lines = log().slice(logged).map(line => line.message)
     assert.deepEqual([lines[0], lines.filter(line => line.includes('shade')).length], ['loaded', 1])

@@ -103,6 +103,18 @@ export async function createDsh(options = {}) {
       writeFileSync(join(profileDir, 'cordis.patch.yml'), JSON.stringify(rows, null, 2))
     },
 
+    /**
+     * Patches until stderr shows the effect, since dsh can miss a write that closely follows another.
+     * @param {object[]} rows
+     * @param {RegExp | string} pattern
+     */
+    async patchUntil(rows, pattern) {
+      const shown = dsh.untilStderr(pattern, dsh.stderr.length)
+      const again = setInterval(() => dsh.patch(rows), 1000)
+      dsh.patch(rows)
+      await shown.finally(() => clearInterval(again))
+    },
+
     async close() {
       await Promise.all(runs.map(run => run.stop('SIGTERM')))
       for (const run of runs) run.sweep()
