@@ -165,8 +165,7 @@ test('no process outlives an unload', onLinux, async () => {
   dsh.patch([DESK, { id: 'lark', disabled: true }])
   assert.notEqual((await result).stopReason, 'completed')
   await until(() => startedBy(dsh).length === 0, 'every process to end')
-  dsh.patch([DESK])
-  await until(() => delegate('say hello').catch(() => false), 'the provider to be back')
+  await dsh.patchUntil([DESK], until(() => delegate('say hello').catch(() => false), 'the provider to be back'))
 })
 
 test('no process outlives kill -9 of dsh', onLinux, async () => {

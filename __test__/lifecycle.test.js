@@ -66,7 +66,7 @@ test('an installed plugin', async t => {
       await until(() => !openFiles(dsh.pid).some(path => path.startsWith(join(dsh.home, 'lark'))), 'files to be closed')
     }
 
-    await dsh.patchUntil([], CONNECTED)
+    await dsh.patchUntil([], dsh.untilStderr(CONNECTED, dsh.stderr.length))
     assert.equal(answerOf(await chat.ask('What was the code word?')), 'Walnut.')
   })
 })

@@ -141,7 +141,7 @@ test('settings.json, edited by hand', async t => {
     dsh.patch([{ id: 'lark', disabled: true }])
     await until(() => log().at(-1).message === 'unloaded', 'the unload')
     const logged = log().length
-    await dsh.patchUntil([], CONNECTED)
+    await dsh.patchUntil([], dsh.untilStderr(CONNECTED, dsh.stderr.length))
     await save({ ...good, shade: 'blue' }, 'shade')
     const lines = log().slice(logged).map(line => line.message)
     assert.deepEqual([lines[0], lines.filter(line => line.includes('shade')).length], ['loaded', 1])

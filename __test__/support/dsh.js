@@ -104,15 +104,14 @@ export async function createDsh(options = {}) {
     },
 
     /**
-     * Patches until stderr shows the effect, since dsh can miss a write that closely follows another.
+     * Patches until the effect is seen, since dsh can miss a write that closely follows another.
      * @param {object[]} rows
-     * @param {RegExp | string} pattern
+     * @param {Promise<unknown>} effect
      */
-    async patchUntil(rows, pattern) {
-      const shown = dsh.untilStderr(pattern, dsh.stderr.length)
+    async patchUntil(rows, effect) {
       const again = setInterval(() => dsh.patch(rows), 1000)
       dsh.patch(rows)
-      await shown.finally(() => clearInterval(again))
+      await effect.finally(() => clearInterval(again))
     },
 
     async close() {
