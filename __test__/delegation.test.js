@@ -162,8 +162,8 @@ async function startSleeper(name) {
 
 test('no process outlives an unload', onLinux, async () => {
   const { result } = await startSleeper('unloaded')
-  dsh.patch([DESK, { id: 'lark', disabled: true }])
-  assert.notEqual((await result).stopReason, 'completed')
+  const { stopReason } = await dsh.patchUntil([DESK, { id: 'lark', disabled: true }], result)
+  assert.notEqual(stopReason, 'completed')
   await until(() => startedBy(dsh).length === 0, 'every process to end')
   await dsh.patchUntil([DESK], until(() => delegate('say hello').catch(() => false), 'the provider to be back'))
 })

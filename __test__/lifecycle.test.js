@@ -59,8 +59,8 @@ test('an installed plugin', async t => {
     await model.script('keep going', { text: ['So far.', { fault: 'stall' }] })
     const sent = await chat.say('keep going')
     await chat.reply(sent, message => answerOf(message) === 'So far.')
-    dsh.patch([{ id: 'lark', disabled: true }])
-    assert.match((await chat.finished(sent)).text, /So far\.[^]*Interrupted/)
+    const card = await dsh.patchUntil([{ id: 'lark', disabled: true }], chat.finished(sent))
+    assert.match(card.text, /So far\.[^]*Interrupted/)
     await feishu.until(async () => (await feishu.status()).connections === 0)
     if (process.platform === 'linux') {
       await until(() => !openFiles(dsh.pid).some(path => path.startsWith(join(dsh.home, 'lark'))), 'files to be closed')

@@ -138,8 +138,8 @@ test('settings.json, edited by hand', async t => {
 
   await t.test('is still followed, and logged, after a reload of the plugin', async () => {
     const log = () => readFileSync(join(dsh.home, 'lark/logs/lark.log'), 'utf8').trim().split('\n').map(it => JSON.parse(it))
-    dsh.patch([{ id: 'lark', disabled: true }])
-    await until(() => log().at(-1).message === 'unloaded', 'the unload')
+    const unloaded = until(() => log().at(-1).message === 'unloaded', 'the unload')
+    await dsh.patchUntil([{ id: 'lark', disabled: true }], unloaded)
     const logged = log().length
     await dsh.patchUntil([], dsh.untilStderr(CONNECTED, dsh.stderr.length))
     await save({ ...good, shade: 'blue' }, 'shade')

@@ -1,5 +1,5 @@
 // A real dsh with a home of its own and a clean environment.
-import { constants, cpSync, mkdirSync, writeFileSync } from 'node:fs'
+import { constants, cpSync, mkdirSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { toolPath } from '../../scripts/lib/checkout.js'
 import { scratchDir } from './cleanup.js'
@@ -97,21 +97,25 @@ export async function createDsh(options = {}) {
      */
     untilStderr: (pattern, from) => current().untilOutput('stderr', pattern, from),
 
-    /** Replaces the profile's patch list. A running dsh reloads the rows that changed. @param {object[]} rows */
+    /** Replaces the profile's patch list for the next start. @param {object[]} rows */
     patch(rows) {
       mkdirSync(profileDir, { recursive: true })
-      writeFileSync(join(profileDir, 'cordis.patch.yml'), JSON.stringify(rows, null, 2))
+      // A running dsh would read a file that is written in place while it is still empty.
+      const staged = join(scratch.path, 'staged.patch.yml')
+      writeFileSync(staged, JSON.stringify(rows, null, 2))
+      renameSync(staged, join(profileDir, 'cordis.patch.yml'))
     },
 
     /**
-     * Patches until the effect is seen, since dsh can miss a write that closely follows another.
+     * Patches a running dsh until the effect is seen: its watcher drops a change within 50 ms of another.
+     * @template T
      * @param {object[]} rows
-     * @param {Promise<unknown>} effect
+     * @param {Promise<T>} effect
      */
-    async patchUntil(rows, effect) {
+    patchUntil(rows, effect) {
       const again = setInterval(() => dsh.patch(rows), 1000)
       dsh.patch(rows)
-      await effect.finally(() => clearInterval(again))
+      return effect.finally(() => clearInterval(again))
     },
 
     async close() {
