@@ -19,7 +19,7 @@ use crate::{core::Core, health::report, secrets::Secrets};
 
 const FILE_BYTES: u64 = 2 << 20;
 const LONGEST_VALUE: usize = 2000;
-const OUR_CRATES: [&str; 6] = ["bridge", "cards", "guardian", "lark", "opencode", "workspace"];
+const OUR_CRATES: [&str; 5] = ["bridge", "cards", "lark", "opencode", "workspace"];
 
 /// The subscriber outlives a reload of the plugin, so each load puts its own log here.
 static LOG: RwLock<Option<Arc<Log>>> = RwLock::new(None);

@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::BoxFuture};
 use tokio::runtime::Handle;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -20,6 +20,11 @@ impl Tasks {
     }
 
     pub fn spawn(&self, name: &'static str, work: impl Future<Output = ()> + Send + 'static) {
+        self.supervise(name, work.boxed());
+    }
+
+    /// Not generic, so that the addon holds one copy of tokio's task code and not one for each caller.
+    fn supervise(&self, name: &'static str, work: BoxFuture<'static, ()>) {
         let work = self.closing.clone().run_until_cancelled_owned(AssertUnwindSafe(work).catch_unwind());
         let watched = work.map(move |ended| {
             if let Some(Err(_)) = ended {

@@ -6,7 +6,7 @@ mod event;
 pub(crate) mod questions;
 pub mod sessions;
 
-use std::{sync::Arc, time::Duration};
+use std::{fmt::Display, sync::Arc, time::Duration};
 
 pub use event::{EndReason, HostEvent, TodoItem, TodoStatus, Usage};
 use serde::{Serialize, de::DeserializeOwned};
@@ -41,19 +41,27 @@ pub struct HostError {
     pub cause: String,
 }
 
+impl HostError {
+    fn logged(call: &'static str, cause: &dyn Display) -> Self {
+        let error = Self { call, cause: cause.to_string() };
+        tracing::warn!(%error, "dsh call");
+        error
+    }
+}
+
 #[derive(Clone)]
 pub struct Host(pub Arc<dyn Port>);
 
 impl Host {
     pub async fn call<C: Call>(&self, request: C) -> Result<C::Reply, HostError> {
-        let exchange = async move {
-            let request = serde_json::to_string(&request).map_err(|cause| cause.to_string())?;
-            serde_json::from_str(&self.0.call(C::NAME, request).await?).map_err(|cause| cause.to_string())
-        };
-        let late = |_| Err(format!("dsh did not answer within {:?}", C::DEADLINE));
-        let answer = tokio::time::timeout(C::DEADLINE, exchange).await.unwrap_or_else(late);
-        answer
-            .map_err(|cause| HostError { call: C::NAME, cause })
-            .inspect_err(|error| tracing::warn!(%error, "dsh call"))
+        let request = serde_json::to_string(&request).map_err(|cause| HostError::logged(C::NAME, &cause))?;
+        let answer = self.exchange(C::NAME, request, C::DEADLINE).await?;
+        serde_json::from_str(&answer).map_err(|cause| HostError::logged(C::NAME, &cause))
+    }
+
+    async fn exchange(&self, name: &'static str, request: String, deadline: Duration) -> Result<String, HostError> {
+        let late = |_| Err(format!("dsh did not answer within {deadline:?}"));
+        let answer = tokio::time::timeout(deadline, self.0.call(name, request)).await.unwrap_or_else(late);
+        answer.map_err(|cause| HostError::logged(name, &cause))
     }
 }
