@@ -1,5 +1,6 @@
 // A dsh plugin that reports on its process, and the calls that ask it.
-import { readdirSync } from 'node:fs'
+import { readdirSync, realpathSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { setFlagsFromString } from 'node:v8'
@@ -28,6 +29,16 @@ export async function withCost(dsh, work) {
   return { ...figures, cpuMs: after.cpuMs - before.cpuMs, stallMs: after.stallMs, peakMb: after.peakMb - before.peakMb }
 }
 
+/**
+ * By the luck of its layout, glibc keeps some 5 MB of freed memory in one start and not in the next, with or without a
+ * plugin. dsh has loaded koffi already, so asking for them back costs every contender the same.
+ */
+function returnFreePages() {
+  if (process.platform !== 'linux') return
+  const koffi = createRequire(realpathSync(process.argv[1]))('koffi')
+  koffi.load('libc.so.6').func('int malloc_trim(size_t)')(0)
+}
+
 export const inject = ['agents']
 
 export function apply(ctx) {
@@ -44,8 +55,11 @@ export function apply(ctx) {
   process.on('SIGUSR2', async () => {
     collect({ type: 'major', execution: 'sync', flavor: 'last-resort' })
     await sleep(RELEASE_MS)
+    const untrimmedMb = process.memoryUsage.rss() / 1e6
+    returnFreePages()
     const { rss, heapUsed, heapTotal } = process.memoryUsage()
     tell({
+      untrimmedMb,
       residentMb: rss / 1e6,
       heapMb: heapUsed / 1e6,
       outsideHeapMb: (rss - heapTotal) / 1e6,

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isFinished, openChat } from '../../__test__/support/chat.js'
 import { until } from '../../__test__/support/until.js'
+import { commandMs, PAUSE_MS } from '../lib/commands.js'
 import { startContender } from '../lib/contenders.js'
 import { median } from '../lib/measure.js'
 import { amount, table, targetTable } from '../lib/report.js'
@@ -11,8 +12,6 @@ import { amount, table, targetTable } from '../lib/report.js'
 const SESSIONS = 1000
 const LIMIT_MS = 20
 const SETUP_MS = 600_000
-/** Just under the 120 messages a minute that count as a flood. */
-const PAUSE_MS = 510
 
 /** Each step is `[command, what its reply must say]`. In this order they leave the chat as they found it. */
 const round = session => [
@@ -54,11 +53,7 @@ export async function run({ repeats }) {
       await chat.until(async () => isFinished((await chat.botMessages()).at(-1)))
       wakings.push(receivedAt - askedAt)
       for (const [command, expected, label = command] of round(sessionId)) {
-        await sleep(PAUSE_MS)
-        const sent = await chat.say(command)
-        const { at, text } = await chat.reply(sent)
-        if (!expected.test(text)) throw new Error(`${command} answered: ${text}`)
-        samples.set(label, [...(samples.get(label) ?? []), at - sent.at])
+        samples.set(label, [...(samples.get(label) ?? []), await commandMs(chat, command, expected)])
       }
     }
     return report([...samples].map(([label, times]) => [label, median(times)]), median(wakings))

@@ -15,6 +15,7 @@ const NAMES = Object.keys(COLUMNS)
 const FIGURES = [
   ['bootMs', 'Start to serving and connected', 'ms'],
   ['residentMb', 'Resident memory, idle', 'MB'],
+  ['untrimmedMb', 'The same, with the free pages that malloc keeps', 'MB'],
 ]
 
 /** The directories of a package and of all that it needs at run time. */
@@ -41,9 +42,9 @@ function installed(dir) {
 async function boot({ dsh, restart }) {
   const bootMs = await timed(restart)
   await sleep(IDLE_MS)
-  const { residentMb } = await holdings(dsh)
+  const { residentMb, untrimmedMb } = await holdings(dsh)
   await dsh.stop()
-  return { bootMs, residentMb }
+  return { bootMs, residentMb, untrimmedMb }
 }
 
 export function run({ repeats }) {
@@ -62,6 +63,7 @@ export function run({ repeats }) {
       targetTable([
         ["Time added to the boot, half of the SDK's", added('balanced', 'bootMs'), added('sdk', 'bootMs') / 2, 'ms'],
         ['Idle memory over dsh alone', added('balanced', 'residentMb'), 12, 'MB'],
+        ["The same, with malloc's free pages", added('balanced', 'untrimmedMb'), 12, 'MB'],
         ['Installed size', ours.megabytes, 15, 'MB'],
         ['Installed packages', ours.packages, 2, ''],
       ]),

@@ -1,14 +1,13 @@
 // What a turn's snapshot costs in a large repository, beside `git status`, and how a very large change fares.
-import { execFileSync } from 'node:child_process'
-import { mkdirSync, writeFileSync } from 'node:fs'
-import { devNull } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { openChat } from '../../__test__/support/chat.js'
+import { commandMs } from '../lib/commands.js'
 import { CHEAP_TOOL } from '../lib/conditions.js'
 import { startContender } from '../lib/contenders.js'
 import { interleaved, timed } from '../lib/measure.js'
 import { amount, table, targetTable, withRatio } from '../lib/report.js'
+import { repository } from '../lib/repository.js'
 
 const FILES = 50_000
 const CHANGED = 10
@@ -17,34 +16,16 @@ const SLOW_MS = 120_000
 /** Git reads every file again whose time is within a second of its index's. */
 const SETTLE_MS = 1100
 
-function repository(dir) {
-  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull }
-  const git = (...args) => execFileSync('git', args, { cwd: dir, env })
-  let version = 0
-  /** Rewrites `count` files, spread over the tree. */
-  function change(count) {
-    version++
-    for (let n = 0; n < FILES; n += FILES / count) {
-      writeFileSync(join(dir, `part-${Math.floor(n / 100)}`, `${n}.js`), `export const value${n} = ${version}\n`)
-    }
-  }
-  for (let part = 0; part < FILES / 100; part++) mkdirSync(join(dir, `part-${part}`), { recursive: true })
-  change(FILES)
-  git('init', '--quiet')
-  git('-c', 'core.bigFileThreshold=1', 'add', '.')
-  git('-c', 'user.name=Owner', '-c', 'user.email=owner@example.invalid', '-c', 'gc.auto=0', 'commit', '-qm', 'Start')
-  return { change, status: () => git('--no-optional-locks', 'status', '--porcelain'), refresh: () => git('status') }
-}
-
 export async function run({ repeats }) {
   const world = await startContender('frugal')
   try {
     const { model, dsh } = world
     const dir = join(dsh.dir, 'large')
-    const { change, status, refresh } = repository(dir)
+    const { change, git } = repository(dir, FILES)
+    const status = () => git('--no-optional-locks', 'status', '--porcelain')
     const [plain, tracked] = [await openChat(world), await openChat(world)]
     await Promise.all([tracked.command(`/cd ${dir}`), sleep(SETTLE_MS)])
-    refresh()
+    git('status')
     let turns = 0
 
     /** From the model's tool call to the request that carries its result. `meanwhile` is the turn's work. */
@@ -76,9 +57,8 @@ export async function run({ repeats }) {
     })
     await tracked.sees(new RegExp(`${MANY} files changed`))
     const summary = performance.now() - changedAt
-    const answered = (command, test) => timed(async () => tracked.reply(await tracked.say(command), test, SLOW_MS))
-    const diff = await answered('/diff', it => it.type === 'file')
-    const undo = await answered('/undo', it => it.text.startsWith('Undone'))
+    const diff = await commandMs(tracked, '/diff', it => it.type === 'file')
+    const undo = await commandMs(tracked, '/undo', /^Undone/)
 
     const rows = [
       [`\`git status\`, ${CHANGED} files changed`, amount(floor, 'ms')],
