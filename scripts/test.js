@@ -4,6 +4,8 @@ import { buildDebug, cargo } from './lib/native.js'
 
 /** @type {Record<string, () => unknown>} */
 const stages = {
+  // Without it opencode would try a download, and its searches would fail far from the cause.
+  ripgrep: () => run('rg', ['--version']),
   rustfmt: () => cargo(['fmt', '--all', '--check']),
   oxlint: () => run('oxlint', ['--deny-warnings']),
   build: buildDebug,
