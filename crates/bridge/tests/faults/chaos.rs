@@ -10,7 +10,7 @@ use sim::{Click, Effect, Fault, Said, Say};
 use crate::{
     dsh::{answer_to, closing, opening},
     refusals::ERRORS,
-    rig::{Rig, is_spinning},
+    rig::{Rig, is_spinning, setting},
 };
 
 /// Messages that may be waiting for dsh before the next is sent.
@@ -18,10 +18,6 @@ const BACKLOG: usize = 40;
 /// Each of these, even once, is reason enough not to deliver, which other tests show.
 const FINAL: [i64; 3] = [230_002, 230_011, 230_028];
 const REASONS: [&str; 3] = ["Interrupted", "Stopped", "Discarded"];
-
-fn setting(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
 
 struct Chaos {
     rig: Rig,

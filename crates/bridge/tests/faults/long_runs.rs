@@ -3,10 +3,14 @@
 use std::time::Duration;
 
 use bridge::host::HostEvent;
+use futures_util::future::join_all;
 use serde_json::json;
 use sim::LateWrites;
 
-use crate::{dsh::closing, rig::Rig};
+use crate::{
+    dsh::closing,
+    rig::{Rig, setting},
+};
 
 #[tokio::test]
 async fn a_stream_that_silently_discards_is_left_after_nine_minutes() {
@@ -84,6 +88,26 @@ async fn an_idle_day_costs_no_call_and_releases_the_agent() {
     }
     assert_eq!((rig.sim.status().metered, rig.dsh.releases()), (before, 1));
     rig.ask(&said.chat).await;
+}
+
+/// `SOAK_TURNS` chooses a longer run.
+#[tokio::test]
+async fn turns_and_chats_leave_no_task_behind() {
+    const AT_ONCE: usize = 10;
+    let rig = Rig::start().await;
+    let round = async || {
+        let chats: Vec<_> = (0..AT_ONCE).map(|_| rig.chat()).collect();
+        rig.hurried(join_all(chats.iter().map(|chat| rig.ask(chat)))).await;
+        rig.rest().await;
+    };
+    round().await;
+    let (first, turns) = (rig.live_tasks(), setting("SOAK_TURNS", 100));
+    for _ in 1..turns / AT_ONCE {
+        round().await;
+    }
+    // Each open connection is a task, and a later round may have needed more of them.
+    rig.until("the turns' tasks to end", || (rig.live_tasks() <= first + 3 * AT_ONCE).then_some(())).await;
+    println!("{first} tasks after {AT_ONCE} turns, and {} after {turns}", rig.live_tasks());
 }
 
 #[tokio::test]

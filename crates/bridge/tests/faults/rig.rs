@@ -40,6 +40,10 @@ pub fn fault(chat: &str, endpoint: &str, code: i64) -> Fault {
     Fault { chat: Some(chat.into()), endpoint: Some(endpoint.into()), code, ..Fault::default() }
 }
 
+pub fn setting(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
 pub fn is_spinning(message: &MessageView) -> bool {
     let card = message.card.as_ref();
     card.is_some_and(|card| card.streaming || card.buttons.iter().any(|button| button.label == "Stop"))
@@ -75,6 +79,10 @@ impl Rig {
 
     pub fn rows(&self, from: &str) -> u32 {
         self.database().query_row(&format!("SELECT count(*) FROM {from}"), [], |row| row.get(0)).unwrap()
+    }
+
+    pub fn live_tasks(&self) -> usize {
+        self.process.as_ref().unwrap().runtime.metrics().num_alive_tasks()
     }
 
     pub async fn boot(&mut self) {
