@@ -26,8 +26,8 @@ pub struct Host {
     pub state_directory: PathBuf,
     /// The host's environment. opencode inherits it without dsh's and Lark's variables.
     pub environment: BTreeMap<String, String>,
-    /// Globs such as `**/.env`, matched against absolute paths with `/`, whatever their case. Unless a run is free,
-    /// its searches show no lines from these files.
+    /// Globs such as `**/.env`, matched against absolute paths with `/`, whatever their case. The last that fits
+    /// decides, and `!` makes an exception. Unless a run is free, its searches and listings leave these files out.
     pub secret_files: Vec<String>,
 }
 

@@ -37,7 +37,7 @@ pub struct Request {
 #[serde(rename_all = "camelCase", tag = "kind")]
 pub enum Action {
     Read,
-    /// Lines from [`Host::secret_files`](crate::Host::secret_files) are left out of the results.
+    /// The [`Host::secret_files`](crate::Host::secret_files) are left out of the results.
     Search {
         pattern: String,
     },

@@ -171,6 +171,21 @@ async fn a_stray_line_fails_no_run_that_carries_on() {
     assert_eq!(held.ending, Ending::Cancelled);
 }
 
+#[tokio::test]
+async fn a_damaged_message_fails_only_the_run_that_it_was_for() {
+    let world = scripted();
+    for scene in ["tornUpdate", "tornResult", "hugeUpdate"] {
+        let watcher = Arc::default();
+        let (held, ()) = tokio::join!(world.perform(world.task("hold", &watcher)), async {
+            has_spoken(&watcher).await;
+            let damaged = world.run(scene).await;
+            assert_eq!((category(&damaged), damaged.text.as_str()), (Category::Protocol, "partial"), "{scene}");
+            watcher.cancel.cancel();
+        });
+        assert_eq!(held.ending, Ending::Cancelled, "{scene}");
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_process_stops_when_it_and_its_children_hold_too_much_memory() {

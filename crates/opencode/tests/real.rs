@@ -78,6 +78,7 @@ async fn delegation_to_the_real_opencode() {
 
     the_page_checks_health_and_models(&world, &model).await;
     every_tool_call_reaches_the_gate_with_its_real_paths(&world, &model).await;
+    searches_and_listings_name_no_secret_file(&world, &model).await;
     nested_instructions_are_read_unless_they_link_to_a_secret(&world, &model).await;
     opencode_carries_on_after_a_rejection_or_an_unanswered_question(&world, &model).await;
     provider_errors_have_categories(&world, &model).await;
@@ -145,6 +146,25 @@ async fn every_tool_call_reaches_the_gate_with_its_real_paths(world: &World, mod
     );
 }
 
+async fn searches_and_listings_name_no_secret_file(world: &World, model: &Model) {
+    let (shared, secret) = ([".env.example", "plain.txt"], [".env.prod", "server.pem", ".aws/profile"]);
+    let directory = world.work.join("listed");
+    fs::create_dir_all(directory.join(".aws")).unwrap();
+    for name in shared.iter().chain(&secret) {
+        fs::write(directory.join(name), "").unwrap();
+    }
+    for (task, step) in [
+        ("glob them", call("glob", &json!({ "pattern": "**/*", "path": "listed", "hidden": true, "limit": 2 }))),
+        ("list them", call("read", &json!({ "path": "listed" }))),
+    ] {
+        model.script(task, json!([step, { "text": "Seen." }])).await;
+        assert_eq!(world.run(task).await.ending, Ending::Completed);
+        let seen = model.last_saw(task).await;
+        assert!(shared.iter().all(|name| seen.contains(name)), "{seen}");
+        assert!(![".env.prod", "server.pem", ".aws", "more matches"].iter().any(|it| seen.contains(it)), "{seen}");
+    }
+}
+
 async fn nested_instructions_are_read_unless_they_link_to_a_secret(world: &World, model: &Model) {
     for directory in ["honest", "linked"].map(|name| world.work.join(name)) {
         fs::create_dir(&directory).unwrap();
@@ -162,7 +182,8 @@ async fn nested_instructions_are_read_unless_they_link_to_a_secret(world: &World
 
 async fn opencode_carries_on_after_a_rejection_or_an_unanswered_question(world: &World, model: &Model) {
     let options = json!([{ "label": "Red", "description": "Warm" }, { "label": "Blue", "description": "Cold" }]);
-    let question = |header: &str, multiple: bool| json!({ "header": header, "question": "Which?", "options": options, "multiple": multiple });
+    let question =
+        |head: &str, many: bool| json!({ "header": head, "question": "Which?", "options": options, "multiple": many });
     let ask = |questions: Value| call("question", &json!({ "questions": questions }));
     let forbidden = call("shell", &json!({ "command": "cd . > forbidden" }));
     model.script("be refused", json!([ask(json!([question("A", false), question("B", true)])), forbidden])).await;
@@ -218,6 +239,7 @@ async fn a_follow_up_remembers_after_a_restart(world: &mut World, model: &Model)
     let first = world.run("remember 4711").await;
     let second = world.perform(Run { session: first.session, ..world.task("say it", &Arc::default()) }).await;
     assert_eq!(second.usage, Usage { input_tokens: 6, cached_tokens: 4, output_tokens: 3 });
+    assert_eq!(model.last_saw("say it").await.matches("Use tabs.").count(), 1);
 
     world.opencode.shutdown().await;
     world.opencode = client(&world.home);
@@ -229,4 +251,10 @@ async fn a_follow_up_remembers_after_a_restart(world: &mut World, model: &Model)
     assert_eq!((third.text.as_str(), second.cost, third.cost), ("Acted.", Some(6.0), Some(12.0)));
     assert!(model.last_saw("act freely").await.contains("remember 4711"));
     assert!(world.work.join("free").exists() && watcher.requests.lock().is_empty());
+
+    fs::write(world.work.join("AGENTS.md"), "Use spaces.").unwrap();
+    model.script("be guarded again", json!([{ "text": "Guarded." }])).await;
+    let fourth = world.perform(Run { session: third.session, ..world.task("be guarded again", &watcher) }).await;
+    assert_eq!(fourth.text, "Guarded.");
+    assert!(model.last_saw("be guarded again").await.contains("Use spaces."));
 }

@@ -9,11 +9,11 @@ const LONGEST_PATH: usize = 4096;
 const MOST_LINKS: u8 = 40;
 
 /// Files and directories that hold secrets, at any depth. `*` stands for any part of one name.
-const SECRET: &str = ".env .env.* .env-* .env_* *.env .envrc .dev.vars .netrc _netrc .npmrc .yarnrc.yml .pypirc .pgpass \
-    .htpasswd .git-credentials .git/config .ssh .gnupg .aws .azure .kube .docker/config.json .config/gh .config/gcloud \
-    opencode/auth.json opencode/opencode.db* credentials.json credentials.toml credentials.yaml credentials.yml \
-    .credentials* secrets.json secrets.toml secrets.yaml secrets.yml .secrets id_rsa id_dsa id_ecdsa id_ed25519 \
-    *.pem *.key *.p12 *.pfx *.jks *.keystore *.tfvars *.tfstate *.tfstate.backup";
+const SECRET: &str = ".env .env.* .env-* .env_* *.env .envrc .dev.vars .netrc _netrc .npmrc .yarnrc.yml .pypirc \
+    .pgpass .htpasswd .git-credentials .git/config .ssh .gnupg .aws .azure .kube .docker/config.json .config/gh \
+    .config/gcloud opencode/auth.json opencode/opencode.db* credentials.json credentials.toml credentials.yaml \
+    credentials.yml .credentials* secrets.json secrets.toml secrets.yaml secrets.yml .secrets id_rsa id_dsa id_ecdsa \
+    id_ed25519 *.pem *.key *.p12 *.pfx *.jks *.keystore *.tfvars *.tfstate *.tfstate.backup";
 
 /// Made to be shared, whatever [`SECRET`] says.
 const TEMPLATES: &str = ".env.example .env.sample .env.template";
@@ -68,9 +68,6 @@ impl Workspace {
     /// `path` is absolute or starts at the root; `~` is an ordinary name. It is protected if either its name or what
     /// it leads to is.
     pub fn locate(&self, path: &Path) -> io::Result<Located> {
-        if path.as_os_str().len() > LONGEST_PATH {
-            return Err(io::Error::other(format!("the path is longer than {LONGEST_PATH} bytes")));
-        }
         let path = self.root.join(path);
         let (named, real) = (without_dots(&path), real_path(&path)?);
         // The system follows a link before `..`, and Node drops both unseen.
@@ -95,11 +92,14 @@ pub fn is_secret(path: &Path) -> bool {
 }
 
 /// The secret files and all of `dsh_home`, as globs over absolute paths with `/`, to be matched in lower case.
+/// The last that fits decides, and `!` makes an exception.
 pub fn secret_globs(dsh_home: &Path) -> Vec<String> {
     let real = real_path(dsh_home).unwrap_or_else(|_| dsh_home.to_owned());
     let home = real.to_string_lossy().replace('\\', "/").replace(['*', '[', ']', '{', '}', '!'], "?");
-    let named = SECRET.split_whitespace().flat_map(|name| [format!("**/{name}"), format!("**/{name}/**")]);
-    named.chain([format!("{home}/**")]).collect()
+    let files = SECRET.split_whitespace().map(|name| format!("**/{name}"));
+    let templates = TEMPLATES.split_whitespace().map(|name| format!("!**/{name}"));
+    let directories = SECRET.split_whitespace().map(|name| format!("**/{name}/**"));
+    files.chain(templates).chain(directories).chain([format!("{home}/**")]).collect()
 }
 
 fn by_name(path: &Path) -> Standing {
@@ -133,7 +133,8 @@ fn fits(pattern: &str, name: &str) -> bool {
     }
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+/// Takes `..` out of the text, as Node and opencode do before the system sees any link in a path.
+pub fn without_dots(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut plain, part| {
         if part == Component::ParentDir {
             plain.pop();
@@ -145,7 +146,10 @@ fn without_dots(path: &Path) -> PathBuf {
 }
 
 /// Where a write to `path` would land, also through a link whose target does not exist yet.
-fn real_path(path: &Path) -> io::Result<PathBuf> {
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    if path.as_os_str().len() > LONGEST_PATH {
+        return Err(io::Error::other(format!("the path is longer than {LONGEST_PATH} bytes")));
+    }
     follow(path, &mut 0)
 }
 

@@ -1,6 +1,7 @@
 //! The only module that knows the Agent Client Protocol and opencode's additions to it.
 
 mod error;
+mod lines;
 mod permission;
 mod question;
 mod transport;
@@ -36,6 +37,8 @@ pub enum Event {
     Question(Box<QuestionAsk>),
     /// The process printed something that is no message. Nothing tells which run it concerns, if any.
     Noise(Failure),
+    /// A message for this run could not be read.
+    Damaged(Failure),
 }
 
 /// Why opencode ended its turn.

@@ -11,21 +11,17 @@ use agent_client_protocol::{
     v1::{ConnectionTo, Responder, schema},
 };
 use futures_util::{SinkExt, StreamExt};
-use serde::de::IgnoredAny;
-use serde_json::json;
 use tokio::{
     process::{ChildStdin, ChildStdout},
     sync::{oneshot, watch},
 };
-use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec, LinesCodecError};
+use tokio_util::codec::{FramedWrite, LinesCodec};
 
-use super::{Change, Connection, Event, PermissionAsk, QuestionAsk, Routes, Update};
-use crate::{Category, Failure, failure::shorten};
-
-/// An edit's request carries the whole file twice, and an image that was read comes as Base64.
-const MAX_LINE_MIB: usize = 32;
-/// In place of a session's id.
-const NOISE: &str = "noise";
+use super::{
+    Change, Connection, Event, PermissionAsk, QuestionAsk, Routes, Update,
+    lines::{self, DAMAGED, NOISE},
+};
+use crate::{Category, Failure};
 
 /// Runs until opencode's output ends, or fails when it stops making sense. Dropping this closes opencode's input.
 pub async fn serve(
@@ -36,11 +32,9 @@ pub async fn serve(
 ) -> Result<(), Failure> {
     let fault = Arc::new(OnceLock::new());
     let outgoing = SinkExt::<String>::sink_map_err(FramedWrite::new(stdin, LinesCodec::new()), io::Error::other);
-    let incoming = FramedRead::new(stdout, LinesCodec::new_with_max_length(MAX_LINE_MIB << 20))
-        .filter(|line| ready(!line.as_ref().is_ok_and(|line| line.trim().is_empty())))
-        .enumerate()
-        .map(|(number, line)| message(line, number == 0))
-        .scan(fault.clone(), |fault, message| ready(message.map_err(|failure| fault.set(failure)).ok().map(Ok)));
+    let incoming = lines::messages(stdout)
+        .scan(fault.clone(), |fault, message| ready(message.map_err(|problem| fault.set(problem)).ok().map(Ok)))
+        .boxed();
 
     let routes = Routes::default();
     let (updates, permissions, questions) = (routes.clone(), routes.clone(), routes.clone());
@@ -56,7 +50,7 @@ pub async fn serve(
         .on_receive_request(
             async move |request: schema::RequestPermissionRequest, responder, _| {
                 let session = request.session_id.clone();
-                route(&permissions, &session, Event::Permission(PermissionAsk::new(request, responder).into()));
+                route(&permissions, &session.0, Event::Permission(PermissionAsk::new(request, responder).into()));
                 Ok(())
             },
             on_receive_request!(),
@@ -64,7 +58,7 @@ pub async fn serve(
         .on_receive_request(
             async move |request: schema::CreateElicitationRequest, responder, _| {
                 let (session, ask) = QuestionAsk::new(&request, responder);
-                route(&questions, &session, Event::Question(ask.into()));
+                route(&questions, &session.0, Event::Question(ask.into()));
                 Ok(())
             },
             on_receive_request!(),
@@ -78,28 +72,7 @@ pub async fn serve(
     if let Err(error) = result {
         tracing::debug!(%error, "the connection to opencode broke");
     }
-    fault.get().cloned().map_or(Ok(()), Err)
-}
-
-/// A stray line, such as a plugin's log, becomes a notification for [`NOISE`], so that it keeps its place among the
-/// updates. What may be the remains of a message is fatal, since somebody would wait for that for ever. So is a first
-/// line that is not ACP.
-fn message(line: Result<String, LinesCodecError>, is_first: bool) -> Result<String, Failure> {
-    let line = line.map_err(|error| match error {
-        LinesCodecError::MaxLineLengthExceeded => printed(&format!("a line of more than {MAX_LINE_MIB} MiB.")),
-        LinesCodecError::Io(error) => printed(&format!("something unreadable: {error}")),
-    })?;
-    let is_rpc = line.contains(r#""jsonrpc""#);
-    if is_rpc && line.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&line).is_ok() {
-        return Ok(line);
-    }
-    let problem = format!("something that is not an ACP message: {}", shorten(&line, 200));
-    if is_rpc || is_first {
-        return Err(printed(&problem));
-    }
-    let update = json!({ "sessionUpdate": "agent_message_chunk", "content": { "type": "text", "text": problem } });
-    let params = json!({ "sessionId": NOISE, "update": update });
-    Ok(json!({ "jsonrpc": "2.0", "method": "session/update", "params": params }).to_string())
+    fault.get().map_or(Ok(()), |problem| Err(printed(problem)))
 }
 
 fn printed(problem: &str) -> Failure {
@@ -107,18 +80,22 @@ fn printed(problem: &str) -> Failure {
 }
 
 fn route_update(routes: &Routes, notification: schema::SessionNotification) {
-    match Update::from(notification.update) {
-        Update { change: Change::Text(problem), .. } if &*notification.session_id.0 == NOISE => {
+    let session = &*notification.session_id.0;
+    match (Update::from(notification.update), session.strip_prefix(DAMAGED)) {
+        (Update { change: Change::Text(problem), .. }, Some(session)) => {
+            route(routes, session, Event::Damaged(printed(&problem)));
+        }
+        (Update { change: Change::Text(problem), .. }, None) if session == NOISE => {
             for run in routes.lock().values() {
                 let _ = run.send(Event::Noise(printed(&problem)));
             }
         }
-        update => route(routes, &notification.session_id, Event::Update(update)),
+        (update, _) => route(routes, session, Event::Update(update)),
     }
 }
 
-fn route(routes: &Routes, session: &schema::SessionId, event: Event) {
-    if let Some(run) = routes.lock().get(&*session.0) {
+fn route(routes: &Routes, session: &str, event: Event) {
+    if let Some(run) = routes.lock().get(session) {
         let _ = run.send(event);
     }
 }

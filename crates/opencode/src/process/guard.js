@@ -12,14 +12,14 @@ const ASK_THEMSELVES = new Set(['read', 'glob', 'grep', 'edit', 'write', 'patch'
 const BEYOND_READING = ['shell', 'edit', 'webfetch', 'websearch', 'subagent', 'execute']
 /** What dsh keeps from its own agent's commands, and opencode's configuration, which can hold keys. */
 const CREDENTIAL = /KEY|PASSWORD|SECRET|TOKEN|^OPENCODE_CONFIG_CONTENT$/i
+const SEARCHES = new Set(['glob', 'grep'])
 const MATCHES_SEARCHED = 10_000
 const MATCHES_SHOWN = 100
 
 /** @typedef {{ messageID: string, id: string }} Call */
-/** @typedef {{ entry: { path: string }, line: number, text: string }} Match */
 
 /** @param {Call} call */
-const keyOf = (call) => `${call.messageID}/${call.id}`
+const keyOf = call => `${call.messageID}/${call.id}`
 
 /** @param {any} opencode */
 async function askBeforeEveryTool(opencode) {
@@ -40,12 +40,15 @@ async function askBeforeEveryTool(opencode) {
   })
 }
 
-/** @param {string[]} globs @returns {(path: string) => boolean} */
-function matcher(globs) {
+/** @param {string[]} rules the last that fits decides @returns {(path: string) => boolean} */
+function matcher(rules) {
   const { Glob } = /** @type {any} */ (globalThis).Bun
-  const compiled = globs.map((glob) => new Glob(glob.toLowerCase()))
-  return (path) => compiled.some((glob) => glob.match(path.replaceAll('\\', '/').toLowerCase()))
+  const compiled = rules.map(rule => ({ holds: rule[0] !== '!', glob: new Glob(rule.replace(/^!/, '').toLowerCase()) }))
+  return path => compiled.findLast(({ glob }) => glob.match(path.replaceAll('\\', '/').toLowerCase()))?.holds ?? false
 }
+
+/** What a tool's path means. @param {string} directory @param {unknown} path */
+const named = (directory, path) => resolve(directory, String(path).replace(/^~(?=$|[\\/])/, homedir))
 
 /** @param {any} opencode */
 async function withholdCredentialsFromCommands(opencode) {
@@ -65,9 +68,9 @@ async function refuseStrayInstructions(opencode, isSecret) {
   await opencode.tool.hook('execute.before', async (/** @type {any} */ call) => {
     if (call.tool !== 'read') return
     const inside = join(await realpath(opencode.location.directory), sep)
-    const named = resolve(inside, String(call.input?.path).replace(/^~(?=$|[\\/])/, homedir))
+    const path = named(inside, call.input?.path)
     // opencode may settle for a file with a similar name in the same directory.
-    const start = await realpath(named).catch(() => realpath(dirname(named)).catch(() => ''))
+    const start = await realpath(path).catch(() => realpath(dirname(path)).catch(() => ''))
     for (let level = start; level.startsWith(inside) && level !== inside; level = dirname(level)) {
       const file = join(level, 'AGENTS.md')
       const real = await realpath(file).catch(() => undefined)
@@ -79,36 +82,65 @@ async function refuseStrayInstructions(opencode, isSecret) {
 }
 
 /**
+ * @template T
+ * @param {T[]} found
+ * @param {(find: T) => string} pathOf
+ * @param {(path: string) => boolean} isSecret
+ */
+async function withoutSecrets(found, pathOf, isSecret) {
+  const files = [...new Set(found.map(pathOf))]
+  const targets = await Promise.all(files.map(file => realpath(file).catch(() => file)))
+  const withheld = new Set(files.filter((file, index) => isSecret(file) || isSecret(targets[index])))
+  return found.filter(find => !withheld.has(pathOf(find)))
+}
+
+/**
  * @param {any} opencode
  * @param {(path: string) => boolean} isSecret
  */
 async function withholdSecretsFromSearches(opencode, isSecret) {
-  /** @param {Match} match */
-  const pathOf = (match) => resolve(opencode.location.directory, match.entry.path)
+  /** @param {any} find a line from `grep`, or a file from `glob` */
+  const pathOf = find => resolve(opencode.location.directory, (find.entry ?? find).path)
+  /** @param {any} find */
+  const shown = find => (find.entry ? `${pathOf(find)}:${find.line}: ${find.text.trimEnd()}` : pathOf(find))
 
   // The model's limit applies after the filter. Before it, a result cut short would tell that a secret had matched.
   const limits = new Map()
   await opencode.tool.hook('execute.before', (/** @type {any} */ call) => {
-    if (call.tool !== 'grep') return
+    if (!SEARCHES.has(call.tool)) return
     limits.set(keyOf(call), call.input?.limit)
     call.input = { ...call.input, limit: MATCHES_SEARCHED }
   })
   await opencode.tool.hook('execute.after', async (/** @type {any} */ call) => {
     const limit = limits.get(keyOf(call)) ?? MATCHES_SHOWN
     limits.delete(keyOf(call))
-    if (call.tool !== 'grep' || call.status !== 'completed') return
-    /** @type {Match[]} */
-    const found = call.result.output
-    const files = [...new Set(found.map(pathOf))]
-    const targets = await Promise.all(files.map((file) => realpath(file).catch(() => file)))
-    const withheld = new Set(files.filter((file, index) => isSecret(file) || isSecret(targets[index])))
-    const allowed = found.filter((match) => !withheld.has(pathOf(match)))
+    if (!SEARCHES.has(call.tool) || call.status !== 'completed') return
+    const allowed = await withoutSecrets(call.result.output, pathOf, isSecret)
     const output = allowed.slice(0, limit)
     const truncated = call.result.metadata.truncated || output.length < allowed.length
-    const lines = output.map((match) => `${pathOf(match)}:${match.line}: ${match.text.trimEnd()}`)
+    const lines = output.map(shown)
     if (truncated) lines.push('(There are more matches. Narrow the path or the pattern.)')
     const content = [{ type: 'text', text: lines.join('\n') || 'No matches found' }]
-    call.result = { output, content, metadata: { matches: output.length, truncated } }
+    const metadata = { [call.tool === 'grep' ? 'matches' : 'count']: output.length, truncated }
+    call.result = { output, content, metadata }
+  })
+}
+
+/**
+ * To read a directory is to list it.
+ * @param {any} opencode
+ * @param {(path: string) => boolean} isSecret
+ */
+async function withholdSecretsFromListings(opencode, isSecret) {
+  await opencode.tool.hook('execute.after', async (/** @type {any} */ call) => {
+    if (call.tool !== 'read' || call.status !== 'completed' || call.result.output.type !== 'list-page') return
+    /** @type {{ entries: { path: string }[], next?: number }} */
+    const page = call.result.output
+    const directory = named(opencode.location.directory, call.input.path)
+    const entries = await withoutSecrets(page.entries, entry => resolve(directory, entry.path), isSecret)
+    const lines = [`In ${directory}:`, ...entries.map(entry => entry.path)]
+    if (page.next) lines.push(`(There is more, from offset ${page.next}.)`)
+    call.result = { ...call.result, output: { ...page, entries }, content: [{ type: 'text', text: lines.join('\n') }] }
   })
 }
 
@@ -119,6 +151,7 @@ export default {
     await askBeforeEveryTool(opencode)
     const isSecret = matcher(opencode.options.secretFiles)
     await withholdSecretsFromSearches(opencode, isSecret)
+    await withholdSecretsFromListings(opencode, isSecret)
     await refuseStrayInstructions(opencode, isSecret)
     await withholdCredentialsFromCommands(opencode)
     // The modes come last: a run can only select one if everything above is in place.

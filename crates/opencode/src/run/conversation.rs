@@ -109,6 +109,7 @@ impl Conversation {
                         self.transcript.apply(update)?;
                     }
                     Event::Noise(failure) => noise = Some(failure),
+                    Event::Damaged(failure) => return Err(failure),
                     Event::Permission(ask) => asks.push(self.arbiter.clone().permission(*ask).boxed()),
                     Event::Question(ask) => asks.push(self.arbiter.clone().question(*ask).boxed()),
                 },
@@ -126,8 +127,10 @@ impl Conversation {
         self.turn = None;
         // Updates can arrive between the last look at the queue and the result.
         while let Ok(event) = self.events.receiver.try_recv() {
-            if let Event::Update(update) = event {
-                self.transcript.apply(update)?;
+            match event {
+                Event::Update(update) => self.transcript.apply(update)?,
+                Event::Damaged(failure) => return Err(failure),
+                _ => {}
             }
         }
         let (stop, usage) = result?;

@@ -94,12 +94,12 @@ pub async fn perform(
 async fn prepare(shared: &Arc<Shared>, settings: &Settings, run: &Run) -> Result<Prepared, Failure> {
     let claim = run.session.as_ref().map(|session| Claim::new(shared, &session.id)).transpose()?;
     let (lease, directory) = shared.lease(settings, run.access, run.directory.clone()).await?;
-    // Without the label, a task that starts with a slash is taken for one of opencode's commands.
-    let mut prompt = format!("Task:\n{}", run.task);
-    if run.access != Access::Free && run.session.is_none() {
-        let directory = directory.clone();
-        prompt += &blocking(move || project::instructions(&directory)).await?;
-    }
+    let project = directory.clone();
+    let instructions = if run.access == Access::Free {
+        String::new()
+    } else {
+        blocking(move || project::instructions(&project)).await?
+    };
 
     let connection = lease.ready().await?.connection;
     let opened = match &run.session {
@@ -117,6 +117,10 @@ async fn prepare(shared: &Arc<Shared>, settings: &Settings, run: &Run) -> Result
             return Err(failure);
         }
     };
+    // A session keeps its mode, so ours shows that an earlier prompt had the instructions.
+    let is_instructed = run.session.is_some() && [GUARDED_MODE, READ_ONLY_MODE].contains(&opened.mode.as_str());
+    // Without the label, a task that starts with a slash is taken for one of opencode's commands.
+    let prompt = format!("Task:\n{}{}", run.task, if is_instructed { "" } else { &instructions });
     let session = run.session.clone().unwrap_or(Session { id: opened.id, spent: 0.0 });
     let arbiter = Arbiter { access: run.access, gate: run.gate.clone(), directory, home: lease.launch().home() };
     Ok(Prepared { conversation: Conversation::new(connection, session, model, arbiter), prompt, lease, _claim: claim })

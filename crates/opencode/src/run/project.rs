@@ -3,14 +3,14 @@
 use std::{
     fmt::Write,
     fs,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
+
+use workspace::paths::{real_path, without_dots};
 
 use crate::{Category, Failure};
 
 const MAX_INSTRUCTIONS_KIB: u64 = 512;
-/// As many as Linux follows.
-const MAX_LINKS: usize = 40;
 
 pub fn real_directory(directory: &Path) -> Result<PathBuf, Failure> {
     let real = dunce::canonicalize(directory).ok().filter(|real| directory.is_absolute() && real.is_dir());
@@ -26,40 +26,11 @@ pub fn resolve(paths: &[PathBuf], directory: &Path, home: Option<&Path>) -> Opti
             Err(_) => directory.join(path),
         };
         let named = without_dots(&absolute);
-        let real = follow_links(named.clone())?;
+        let real = real_path(&named).ok()?;
         resolved.extend([named, real]);
     }
     resolved.dedup();
     Some(resolved)
-}
-
-/// opencode removes `..` from the text of a path before the system sees any link in it.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(component);
-        }
-    }
-    plain
-}
-
-/// Like `canonicalize`, but also for a file that is yet to be written, perhaps through a dangling link.
-fn follow_links(mut path: PathBuf) -> Option<PathBuf> {
-    for _ in 0..MAX_LINKS {
-        let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
-        let missing = path.strip_prefix(existing).ok()?;
-        if let Ok(mut real) = dunce::canonicalize(existing) {
-            real.extend(missing);
-            return missing.components().all(|component| component != Component::ParentDir).then_some(real);
-        }
-        let mut target = existing.parent()?.join(fs::read_link(existing).ok()?);
-        target.extend(missing);
-        path = target;
-    }
-    None
 }
 
 /// Every `AGENTS.md` from the repository's root down to `directory`. The guarded process reads nothing from the

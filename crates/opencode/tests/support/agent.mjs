@@ -19,6 +19,8 @@ function stage(sessionId) {
   const update = (update) => send({ method: 'session/update', params: { sessionId, update } })
   return {
     say: (text) => update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } }),
+    tear: () =>
+      process.stdout.write(`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"${sessionId}",\n`),
     tool: (name) => update({ sessionUpdate: 'tool_call', toolCallId: name, name, title: name, status: 'in_progress' }),
     cancelled: () => new Promise((resolve) => cancels.set(sessionId, () => resolve('cancelled'))),
     ask() {
@@ -42,6 +44,10 @@ const scenes = {
   garbage: ({ say }) => (say('partial'), process.stdout.write('Segmentation fault\n'), never),
   noisy: ({ say }) => void (process.stdout.write('a plugin has loaded\n'), say('fine')),
   torn: ({ say }) => (say('partial'), process.stdout.write('{"jsonrpc":"2.0","id":\n'), never),
+  tornUpdate: ({ say, tear }) => void (say('partial'), tear()),
+  tornResult: ({ say }, id) =>
+    (say('partial'), process.stdout.write(`{"jsonrpc":"2.0","id":${id},"result":{\n`), never),
+  hugeUpdate: ({ say }) => void (say('partial'), say('x'.repeat(33 << 20))),
   async swell({ say }) {
     const hoard = 'globalThis.kept = Buffer.alloc(200 << 20, 1); console.log(); setInterval(() => {}, 1000)'
     await once(spawn(process.execPath, ['-e', hoard]).stdout, 'data')
@@ -83,16 +89,16 @@ const methods = {
   'session/resume': () => ({ configOptions }),
   'session/set_config_option': () => ({ configOptions }),
   'session/cancel': ({ sessionId }) => cancels.get(sessionId)?.(),
-  async 'session/prompt'({ sessionId, prompt }) {
+  async 'session/prompt'({ sessionId, prompt }, id) {
     const scene = scenes[/^Task:\n(\w+)/.exec(prompt[0].text)?.[1]] ?? scenesBySession.get(sessionId)
     scenesBySession.set(sessionId, scene)
-    return { stopReason: (await scene(stage(sessionId))) ?? 'end_turn' }
+    return { stopReason: (await scene(stage(sessionId), JSON.stringify(id))) ?? 'end_turn' }
   },
 }
 
 createInterface({ input: process.stdin }).on('line', async (line) => {
   const { id, method, params, result } = JSON.parse(line)
   if (!method) return replies.get(id)(result)
-  const response = await methods[method]?.(params)
+  const response = await methods[method]?.(params, id)
   if (id !== undefined) send({ id, result: response ?? {} })
 })

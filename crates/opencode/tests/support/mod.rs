@@ -62,7 +62,8 @@ pub fn client(home: &Path) -> Opencode {
         ("OPENAI_API_KEY".into(), "the-users-own".into()),
         ("DSH_LARK_APP_SECRET".into(), "hidden".into()),
     ]);
-    Opencode::new(Host { state_directory: home.join("state"), environment, secret_files: vec!["**/.env".into()] })
+    let state_directory = home.join("state");
+    Opencode::new(Host { secret_files: workspace::paths::secret_globs(&state_directory), state_directory, environment })
 }
 
 /// Plays the caller: the gate, the progress display and the Stop button.
