@@ -23,6 +23,12 @@ const offering = (chat, label, words) =>
     (await chat.botMessages()).find(it => it.card?.buttons.some(one => one.label === label) && it.text.includes(words)),
   )
 
+/** Delegates for the chat's session as dsh does from 0.2.1 on, and gives the run's id. */
+async function activate(chat, task) {
+  const [, session] = (await chat.command('/status')).text.match(/Session\s.* · (\w{8})/)
+  return (await atDesk(dsh, 'activate', { session, task })).id
+}
+
 test("a run at the desk asks in dsh's web UI, also after its parent's turn has ended", async t => {
   const browser = await startBrowser()
   t.after(browser.close)
@@ -107,8 +113,7 @@ describe('a delegation from a chat', { concurrency: true }, () => {
     await model.script('open a session', 'Open.')
     await model.script('work unawaited', { ...shell('touch unawaited'), text: 'Begun.' }, { fail: { status: 402 } })
     await chat.ask('open a session')
-    const [, session] = (await chat.command('/status')).text.match(/Session\s.* · (\w{8})/)
-    const { id } = await atDesk(dsh, 'activate', { session, task: 'work unawaited' })
+    const id = await activate(chat, 'work unawaited')
     await model.script(id, 'Heard of it.')
     const request = await offering(chat, 'Allow once', 'touch unawaited')
     assert.match((await chat.command('/ps')).text, /Background\s+opencode\nopencode is running shell/)
@@ -117,6 +122,36 @@ describe('a delegation from a chat', { concurrency: true }, () => {
     await chat.sees(/Heard of it\./)
     assert.equal(exists('unawaited'), true)
     assert.match(saidBy('user', (await model.requests(id))[0]), /Quota: [^]*Partial output:\nBegun\./)
+  })
+
+  test('made as from dsh 0.2.1 on ends with its turn, by /stop after it, and with its session', async () => {
+    const chat = await openChat(world)
+    await model.script('hold the turn', { text: ['Holding.', { fault: 'stall' }] })
+    await model.script('The run was cancelled', 'Heard of the end.')
+    await model.script('a first turn', 'Open.')
+    await chat.ask('a first turn')
+    async function begin(task) {
+      await model.script(task, { text: ['Begun.', { fault: 'stall' }] })
+      await activate(chat, task)
+      await model.untilRequest(task)
+    }
+    const ends = task => model.untilRequest(task, request => request.aborted)
+    const isIdle = async () => /Idle/.test((await chat.command('/status')).text)
+
+    await begin('left by an earlier turn')
+    const sent = await chat.say('hold the turn')
+    const card = await chat.reply(sent, it => /Holding/.test(it.text))
+    await begin('begun by this turn')
+    await feishu.click(card, 'Stop')
+    await ends('begun by this turn')
+    await chat.sees(/Heard of the end/)
+    await until(isIdle, "the notice's turn to end")
+    assert.match((await chat.command('/stop')).text, /Stopped opencode's work/)
+    await ends('left by an earlier turn')
+
+    await begin('left with the session')
+    await chat.command('/new --force')
+    await ends('left with the session')
   })
 
   test("passes opencode's question on, and the answer back", async () => {

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { after, describe, test } from 'node:test'
 import { bash, saidBy } from './support/chat.js'
 import { invitedGroup, newPerson } from './support/people.js'
+import { until } from './support/until.js'
 import { callWeb } from './support/web.js'
 import { startWorld } from './support/world.js'
 
@@ -21,7 +22,9 @@ symlinkSync('../made-outside.txt', inside('dangling.txt'))
 
 const call = (name, args) => ({ tools: [{ name, arguments: args }] })
 const touch = name => ({ tools: [bash(`touch ${name}`)] })
-const delegate = (prompt, background) => call('subagent', { description: 'Help', prompt, run_in_background: background })
+const jobUntil = name => ({ tools: [bash(`until [ -e ${name} ]; do sleep 0.1; done`, { run_in_background: true })] })
+const delegate = (prompt, background) =>
+  call('subagent', { description: 'Help', prompt, run_in_background: background })
 const results = async prompt => saidBy('tool', (await model.requests(prompt)).at(-1))
 
 /** Answers the open request in `chat` that matches, as the owner. */
@@ -47,7 +50,8 @@ describe("a member's turn", { concurrency: true }, () => {
     assert.doesNotMatch(await results('free work'), /withheld-value|\.env/)
     assert.equal(readFileSync(inside('new/made.txt'), 'utf8'), 'made')
 
-    await model.script('owner searches', call('grep', { pattern: 'needle', include: '.env' }), touch('by-owner'), 'Done.')
+    const search = call('grep', { pattern: 'needle', include: '.env' })
+    await model.script('owner searches', search, touch('by-owner'), 'Done.')
     await group.ask('owner searches')
     assert.match(await results('owner searches'), /withheld-value/)
     assert.ok(existsSync(inside('by-owner')))
@@ -116,11 +120,14 @@ describe("a member's turn", { concurrency: true }, () => {
       call('bash', { command: 'touch by-minimal' }),
       'Done.')
     const sent = await group.say('minimal work', asMember)
-    for (const shown of [/may hold secrets/, /outside the workspace/, /by-minimal/]) await decide(group, shown, 'Reject')
+    for (const shown of [/may hold secrets/, /outside the workspace/, /by-minimal/]) {
+      await decide(group, shown, 'Reject')
+    }
     await group.finished(sent)
     assert.match(await results('minimal work'), /needle in the notes/)
     assert.doesNotMatch(await results('minimal work'), /withheld-value/)
-    assert.deepEqual(['minimal.txt', '../minimal.txt', 'by-minimal'].filter(name => existsSync(inside(name))), ['minimal.txt'])
+    const made = ['minimal.txt', '../minimal.txt', 'by-minimal'].filter(name => existsSync(inside(name)))
+    assert.deepEqual(made, ['minimal.txt'])
   })
 
   test("limits a subagent's subagent, also after an admin's turn", async () => {
@@ -139,9 +146,9 @@ describe("a member's turn", { concurrency: true }, () => {
 
   test("limits the turn that its job starts, but not that of an admin's job", async () => {
     const group = await invitedGroup(world)
-    const job = name => ({ tools: [bash(`until [ -e ${name} ]; do sleep 0.1; done`, { run_in_background: true })] })
-    await model.script('member job', job('end-one'), 'Started.')
-    await model.script('owner job', job('end-two'), 'Started.', touch('after-one'), 'Noted.', touch('after-two'), 'Noted.')
+    await model.script('member job', jobUntil('end-one'), 'Started.')
+    const later = [touch('after-one'), 'Noted.', touch('after-two'), 'Noted.']
+    await model.script('owner job', jobUntil('end-two'), 'Started.', ...later)
     const sent = await group.say('member job', asMember)
     await decide(group, /end-one/, 'Allow once')
     await group.finished(sent)
@@ -174,6 +181,35 @@ describe("a member's turn", { concurrency: true }, () => {
     await decide(group, /touch as-member/, 'Reject')
     assert.deepEqual(['as-admin', 'as-member'].map(name => existsSync(inside(name))), [true, false])
   })
+})
+
+test("Continue after a crash keeps the limits of a turn that took a member's job, whoever began it", async () => {
+  const [byDsh, byOwner] = [await invitedGroup(world), await invitedGroup(world)]
+  const cutOff = { text: ['Half of it.', { fault: 'stall' }] }
+  await model.script('job for dsh', jobUntil('end-for-dsh'), 'Started.', cutOff)
+  await model.script('job for the owner', jobUntil('end-for-owner'), 'Started.')
+  await model.script('owner is busy', { gate: 'job-ended', ...call('read', { file_path: 'notes.txt' }) }, cutOff)
+  await model.script('Your last turn was cut off', touch('after-crash'), 'The rest.')
+  for (const [group, prompt] of [[byDsh, 'job for dsh'], [byOwner, 'job for the owner']]) {
+    const sent = await group.say(prompt, asMember)
+    await decide(group, /end-for/, 'Allow once')
+    await group.finished(sent)
+  }
+  await byOwner.say('owner is busy')
+  await model.reached('job-ended')
+  for (const name of ['end-for-dsh', 'end-for-owner']) writeFileSync(inside(name), '')
+  await until(async () => !/Background/.test((await byOwner.command('/ps')).text), 'the job to end')
+  await model.release('job-ended')
+  await Promise.all([byDsh, byOwner].map(group => group.sees(/Half of it/)))
+  await dsh.kill()
+
+  await world.restart()
+  for (const group of [byDsh, byOwner]) {
+    await feishu.click(await group.sees(/Half of it[^]*Interrupted/), 'Continue')
+    await decide(group, /touch after-crash/, 'Reject')
+    await group.sees(/The rest/)
+  }
+  assert.ok(!existsSync(inside('after-crash')))
 })
 
 test("a member's reminder is limited after a restart, and so are other presets' tools", async () => {

@@ -9,12 +9,14 @@ use super::{Conversation, Request, State, handover::As, receipts::Fate};
 use crate::{
     access::{Caller, Role},
     buttons::{Action, Press},
+    delegations::service::Running,
     host::{
         EndReason,
         agents::{Cancel, Release, Withdraw},
     },
     routing::Origin,
     sessions::Record,
+    turn::Turn,
 };
 
 pub const BUTTONS: &[Action] = &[
@@ -64,7 +66,8 @@ fn may_control(caller: &Caller, state: &State) -> Result<(), Text> {
 }
 
 impl Conversation {
-    /// Stops the current turn, or the one with the given id. Waiting messages keep their place.
+    /// Stops the current turn, or the one with the given id, with the delegations that it started. Waiting messages
+    /// keep their place. Without a turn, it stops the delegations that earlier ones left.
     pub fn stop(&self, caller: &Caller, turn: Option<&str>) -> Result<Text, Text> {
         let state = self.state.lock();
         let is_meant = |id: Option<&str>| turn.is_none() || turn == id;
@@ -72,9 +75,11 @@ impl Conversation {
             .handed
             .iter()
             .find_map(|handed| Some((handed, handed.turn.as_ref().filter(|turn| is_meant(Some(turn.id())))?)));
-        if state.running.is_some() && is_meant(state.running_turn().map(crate::turn::Turn::id)) {
+        if state.running.is_some() && is_meant(state.running_turn().map(Turn::id)) {
             may_control(caller, &state)?;
             self.cancel_running(&state);
+            let age = state.running_turn().and_then(Turn::elapsed);
+            self.stop_delegations(|run| age.is_some_and(|age| run.started.elapsed() <= age));
         } else if let Some((handed, turn)) = handed {
             if !caller.controls(&turn.speakers) {
                 return Err(not_yours());
@@ -84,7 +89,10 @@ impl Conversation {
         } else if turn.is_some() {
             return Ok(text!("That turn has already ended.", "这一轮已经结束。"));
         } else {
-            return Ok(text!("Nothing is running.", "当前没有正在进行的任务。"));
+            return Ok(match self.stop_delegations(|run| caller.controls(&run.people)) {
+                0 => text!("Nothing is running.", "当前没有正在进行的任务。"),
+                _ => text!("Stopped opencode's work in the background.", "已停止 opencode 的后台任务。"),
+            });
         }
         Ok(match state.waiting.len() {
             0 => text!("Stopped.", "已停止。"),
@@ -98,6 +106,11 @@ impl Conversation {
     pub(super) fn cancel_running(&self, state: &State) {
         state.running_turn().inspect(|turn| turn.show_stopping());
         self.tell_host(|session| Cancel { session });
+    }
+
+    fn stop_delegations(&self, meant: impl Fn(&Running) -> bool) -> usize {
+        let session = self.app.sessions.session_at(&self.place);
+        session.map_or(0, |session| self.app.core.delegations.stop_in_background(&session, meant))
     }
 
     /// Adds a message to the running turn, or runs it as its own if there is none.
@@ -160,6 +173,7 @@ impl Conversation {
             self.cancel_running(&state);
         }
         self.tell_host(|session| Release { session, force: !goes_on });
+        self.stop_delegations(|_| !goes_on);
         state.waiting.clear();
         let left = || text!("The turn that was typed in dsh goes on there.", "在 dsh 中发起的任务会在那里继续。");
         for turn in state.take_turns() {

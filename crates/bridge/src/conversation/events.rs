@@ -5,7 +5,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Conversation, Handed, Running, State};
 use crate::{
+    delivery::ReplyHead,
     host::{EndReason, HostEvent, agents::Wake},
+    limits::{self, Speaker},
     turn::Turn,
 };
 
@@ -27,6 +29,10 @@ impl Conversation {
             HostEvent::AgentDisposed => self.ended(state, &EndReason::Interrupted),
             event => {
                 if let Some(turn) = state.running.as_mut().and_then(|running| self.shown(running)) {
+                    // Each step begins with the messages that it takes.
+                    if matches!(event, HostEvent::AttemptStarted) {
+                        self.remember_speakers(turn);
+                    }
                     turn.on(event);
                 }
             }
@@ -72,6 +78,13 @@ impl Conversation {
             self.watch_for_silence(running.turn.insert(turn));
         }
         running.turn.as_mut()
+    }
+
+    fn remember_speakers(&self, turn: &Turn) {
+        let Some(session) = self.app.sessions.session_at(&self.place) else { return };
+        let ReplyHead { message, asker, .. } = turn.head().clone();
+        let asker = asker.map(|person| Speaker { person, place: self.place.clone() });
+        limits::remember_turn(&self.app.core, session, message, asker);
     }
 
     fn ended(&self, state: &mut State, reason: &EndReason) {

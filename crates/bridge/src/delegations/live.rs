@@ -3,9 +3,10 @@
 use std::{collections::HashMap, sync::Arc};
 
 use cards::{Text, clip, secrets::Masker, text};
+use lark::OpenId;
 use opencode::{Activity, Progress};
 use serde::Serialize;
-use tokio::sync::watch;
+use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 use ts_rs::TS;
 
@@ -30,7 +31,14 @@ pub struct Running {
     /// A tool call waits for it.
     #[serde(skip)]
     #[ts(skip)]
-    pub(super) awaited: bool,
+    awaited: bool,
+    #[serde(skip)]
+    #[ts(skip)]
+    pub started: Instant,
+    /// Those behind the turn that delegated.
+    #[serde(skip)]
+    #[ts(skip)]
+    pub people: Vec<OpenId>,
 }
 
 pub type Changes = watch::Receiver<HashMap<String, Running>>;
@@ -41,6 +49,10 @@ pub struct Live(watch::Sender<HashMap<String, Running>>);
 impl Live {
     pub fn all(&self) -> Vec<Running> {
         self.0.borrow().values().cloned().collect()
+    }
+
+    pub fn in_background(&self, session: &str) -> Vec<Running> {
+        self.0.borrow().values().filter(|it| !it.awaited && it.run.parent == session).cloned().collect()
     }
 
     pub fn subscribe(&self) -> Changes {
@@ -70,9 +82,14 @@ impl Tracker {
     pub fn begin(core: Arc<Core>, asker: Asker, run: Delegation, awaited: bool) -> Self {
         let tracker = Self { core, asker, id: run.id.clone(), cancel: CancellationToken::new() };
         let activity = describe(&Activity::Starting, &Masker::default());
-        let running = Running { run, activity, waiting: 0, cancel: tracker.cancel.clone(), awaited };
+        let (cancel, started) = (tracker.cancel.clone(), Instant::now());
+        let running = Running { run, activity, waiting: 0, cancel, awaited, started, people: Vec::new() };
         tracker.core.delegations.live.0.send_modify(|live| drop(live.insert(tracker.id.clone(), running)));
         tracker
+    }
+
+    pub fn credit_to(&self, people: Vec<OpenId>) {
+        self.update(|running| running.people = people);
     }
 
     /// Changes the run's record, and stores it.

@@ -48,8 +48,12 @@ impl Delegations {
 
     /// What each run that a dsh session has left in the background is doing.
     pub fn in_background(&self, session: &str) -> Vec<cards::Text> {
-        let own = self.live.all().into_iter().filter(|it| !it.awaited && it.run.parent == session);
-        own.map(|running| running.activity).collect()
+        self.live.in_background(session).into_iter().map(|running| running.activity).collect()
+    }
+
+    /// Cancels those of them that are `meant`, and counts them. From dsh 0.2.1 on, every run is in the background.
+    pub fn stop_in_background(&self, session: &str, meant: impl Fn(&live::Running) -> bool) -> usize {
+        self.live.in_background(session).iter().filter(|it| meant(it) && self.live.cancel(&it.run.id)).count()
     }
 
     /// Where opencode is at work, as real paths.

@@ -47,7 +47,9 @@ impl Reply {
                     diagnostic: None,
                 };
             }
-            Ending::Cancelled => (StopReason::Aborted, "The run was cancelled.".into()),
+            Ending::Cancelled => {
+                (StopReason::Aborted, "The run was cancelled. Do not start it again unless you are asked to.".into())
+            }
             Ending::Failed(failure) => {
                 let stop_reason = match failure.category {
                     Category::OutputLimit => StopReason::MaxTokens,

@@ -96,6 +96,7 @@ fn failed(failure: Failure) -> Outcome {
 async fn perform(tracker: &Tracker, settings: &Settings, request: Request) -> Result<Outcome, Failure> {
     let (core, Request { parent, task, continues, .. }) = (&tracker.core, request);
     let speakers = limits::speakers(core, &parent.asker.session).await;
+    tracker.credit_to(speakers.people());
     let earlier = match continues {
         Some(run) => resume(core, run, &parent).await.map(Some),
         None => Ok(None),

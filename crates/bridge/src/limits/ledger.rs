@@ -24,6 +24,8 @@ const KEPT_MS: i64 = 90 * 24 * 60 * 60 * 1000;
 pub enum Work {
     /// Typed by a person, in the chat or at the desk.
     Message(String),
+    /// The turn that began with this message, where more than its sender is behind it.
+    Turn(String),
     Subagent(String),
     Goal(String),
     /// The session's id, and the job's within it.
@@ -115,8 +117,8 @@ impl Ledger {
             Some(speakers) => works.insert(key.clone(), speakers),
             None => works.remove(&key),
         };
-        let expires_ms =
-            matches!(work, Work::Message(_) | Work::Subagent(_) | Work::Job(..)).then(|| now_ms() + KEPT_MS);
+        let ends = matches!(work, Work::Message(_) | Work::Turn(_) | Work::Subagent(_) | Work::Job(..));
+        let expires_ms = ends.then(|| now_ms() + KEPT_MS);
         self.store.run(move |db| match speakers {
             same if same == before => Ok(0),
             Some(speakers) => {

@@ -40,14 +40,40 @@ pub const QUESTIONS: &[Question] = &[
 /// Call it before dsh is given a message: the turn that takes it will have at most its speaker's rights.
 pub async fn entrust(app: &App, message: &str, speaker: Speaker, prompt: &mut String) {
     audit::record(&app.core, Entry::new(&speaker.person, "message").about(message).at(&speaker.place));
-    let (speakers, work) = (Speakers::from(speaker), Work::Message(message.to_owned()));
-    let is_limited = speakers.rights(&app.core) != Rights::Full;
-    let stored = ledger::with(&app.core, move |ledger| ledger.set(&work, Some(speakers))).await;
+    let (speakers, message) = (Speakers::from(speaker), message.to_owned());
+    let noted = ledger::with(&app.core, move |ledger| {
+        let speakers = ledger.get(&Work::Turn(message.clone())).into_iter().fold(speakers, Speakers::and);
+        (speakers.rights(&app.core) != Rights::Full, ledger.set(&Work::Message(message), Some(speakers)))
+    });
+    let (is_limited, stored) = noted.await;
     if is_limited {
         *prompt = prompt.replace(SESSION_LINK, "dsh-session :");
         // dsh may keep the message through a crash. A failure is logged, and memory serves until then.
         let _ = stored.await;
     }
+}
+
+/// Stores who is behind a session's turn, which began with `message`, in case it is cut off and continued.
+pub fn remember_turn(core: &Core, session: String, message: String, asker: Option<Speaker>) {
+    let noted = ledger::with(core, move |ledger| {
+        let speakers = ledger.behind(&session);
+        if !speakers.is_empty() && Some(&speakers) != asker.map(Speakers::from).as_ref() {
+            ledger.add(&Work::Turn(message), &speakers);
+        }
+    });
+    core.tasks.spawn("remember a turn", noted);
+}
+
+/// The turn of the message `next` will have at most the rights of the one that began with `earlier`.
+pub async fn carry_over(core: &Core, earlier: String, next: String) -> Rights {
+    ledger::with(core, move |ledger| {
+        let speakers = ledger.get(&Work::Turn(earlier)).cloned().unwrap_or_default();
+        if !speakers.is_empty() {
+            ledger.add(&Work::Turn(next), &speakers);
+        }
+        speakers.rights(core)
+    })
+    .await
 }
 
 /// Who is behind what a dsh session is doing now. Work that outlives the turn keeps the answer.

@@ -37,6 +37,10 @@ impl Speakers {
         self.0.is_empty()
     }
 
+    pub fn people(&self) -> Vec<OpenId> {
+        self.0.iter().map(|speaker| speaker.person.clone()).collect()
+    }
+
     pub(super) fn includes(&self, person: &OpenId) -> bool {
         self.0.iter().any(|speaker| speaker.person == *person)
     }

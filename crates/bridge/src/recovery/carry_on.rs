@@ -10,6 +10,7 @@ use crate::{
     buttons::{self, Press},
     delivery::ReplyHead,
     host::agents::Replay,
+    limits::{self, Rights},
 };
 
 const PROMPT: &str = "Your last turn was cut off. Continue from where it stopped, in the same language. \
@@ -41,14 +42,17 @@ pub async fn press(press: Press) -> Result<Text, Text> {
             "只有提问者本人或管理员可以继续。"
         ));
     }
-    // It stays the asker's work, so an admin's press does not lend a member's turn the admin's rights.
-    let lost_access = |_| text!("The person who asked no longer has access.", "提问者已没有使用权限。");
+    // It stays the work of all who were behind it, so an admin's press does not lend them the admin's rights.
+    let lost_access = || text!("The person who asked no longer has access.", "提问者已没有使用权限。");
     let asker = asker.map(|asker| app.access.authorize(&asker, place, Role::Member, "message"));
-    let caller = asker.transpose().map_err(lost_access)?.unwrap_or_else(|| caller.clone());
+    let caller = asker.transpose().map_err(|_| lost_access())?.unwrap_or_else(|| caller.clone());
     let session = app.sessions.session_at(place).ok_or_else(unknown)?;
     if app.core.host.call(Replay { session, message: message.clone() }).await.is_ok_and(|events| events.is_empty()) {
         return Err(unknown());
     }
     let (delivery, card) = (app.delivery.clone(), press.click.message.clone());
+    if limits::carry_over(&app.core, message.clone(), card.to_string()).await == Rights::Withdrawn {
+        return Err(lost_access());
+    }
     Press { caller, ..press }.say(PROMPT.into()).await.inspect(|_| delivery.show_continued(message, card))
 }

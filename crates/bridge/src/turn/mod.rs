@@ -112,8 +112,12 @@ impl Turn {
         }
     }
 
+    pub fn head(&self) -> &ReplyHead {
+        self.reply.head()
+    }
+
     pub fn id(&self) -> &str {
-        &self.reply.head().id
+        &self.head().id
     }
 
     /// Whether it has shown text or called a tool, after which it is never run again unasked.
