@@ -74,6 +74,16 @@ test('the command line', async t => {
     assert.deepEqual([found.failed, found.socket, found.rivals], [[], 'passed: connected', 'passed: none'])
   })
 
+  await t.test('only warns of the rights that nothing but comments on documents needs', async () => {
+    const { scopes, events } = await feishu.configure({})
+    const without = names => names.filter(it => !it.includes('comment'))
+    await feishu.configure({ scopes: without(scopes), events: without(events) })
+    const found = await doctor()
+    await feishu.configure({ scopes, events })
+    assert.deepEqual(found.failed, [])
+    assert.match(found.scopes, /^warning: comments on documents.*comment:read, .*comment:create, .*comment_add_v1$/)
+  })
+
   await t.test('names missing rights, a second connection, a broken file and a spent quota', async () => {
     const elsewhere = await createDsh({ profile: 'base' })
     t.after(elsewhere.close)

@@ -12,13 +12,14 @@ use crate::{
 
 pub const READ: &str = "docs:document.comment:read";
 pub const CREATE: &str = "docs:document.comment:create";
-pub const WRITE: &str = "docs:document.comment:write_only";
 pub const EVENT: &str = "drive.notice.comment_add_v1";
 const FILE_TYPE: &str = "docx";
 const BAD_PARAMETER: i64 = 1_069_302;
 const NOT_FOUND: i64 = 1_069_307;
 /// Fewer than are asked for, so that a client has to page.
 const PAGE: usize = 10;
+/// Some of those that Feishu lists for comments. A chat's `OnIt` is not on that list.
+const EMOJI: [&str; 6] = ["DONE", "Get", "OK", "THINKING", "THUMBSUP", "Typing"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Comment {
@@ -116,7 +117,7 @@ fn elements_of(text: &str) -> Vec<Value> {
 
 impl Feishu {
     /// Gives `{file, comment, reply, event, delivery}`.
-    pub(crate) fn write_comment(&self, written: WriteComment) -> Result<Value, String> {
+    pub fn write_comment(&self, written: WriteComment) -> Result<Value, String> {
         let WriteComment { file, text, from, quote, comment, age_ms } = written;
         let (from, elements) = (from.as_deref().unwrap_or(OWNER), elements_of(&text));
         let mentioned = elements.iter().any(|element| element["person"]["user_id"] == BOT);
@@ -198,7 +199,8 @@ pub fn create(world: &mut World, request: &Request) -> Outcome<Reply> {
 }
 
 pub fn react(world: &mut World, request: &Request) -> Outcome<Reply> {
-    ensure(request.optional("action") == "add", BAD_PARAMETER, "param error")?;
+    let is_sound = request.optional("action") == "add" && EMOJI.contains(&request.optional("reaction_type"));
+    ensure(is_sound, 1_061_002, "invalid params")?;
     let mut replies = in_file(world, request)?.into_iter().flat_map(|comment| &mut comment.replies);
     let reply = replies.find(|it| it.id == request.optional("reply_id"));
     reply.ok_or_else(|| Refusal::new(NOT_FOUND, "not exist"))?.reactions.push(request.text("reaction_type")?.into());

@@ -6,13 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{comments, world::OWNER};
 
-pub const SCOPES: [&str; 15] = [
+pub const SCOPES: [&str; 14] = [
     "application:application:self_manage",
     "cardkit:card:write",
     "contact:user.basic_profile:readonly",
     comments::CREATE,
     comments::READ,
-    comments::WRITE,
     "im:chat.members:bot_access",
     "im:chat:read",
     "im:message.group_at_msg:readonly",

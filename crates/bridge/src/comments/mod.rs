@@ -20,6 +20,7 @@ const EARLIER_REPLIES: usize = 30;
 /// The event can come before its reply is readable.
 const LOOKS: usize = 4;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(700);
+const READ_WITHIN: Duration = Duration::from_secs(30);
 
 /// The content of a comment's message, once it is fetched. It reads as a text message.
 #[derive(Default, Serialize, Deserialize)]
@@ -47,12 +48,13 @@ impl Fetched {
 /// Fills in a comment's words, and leaves any other message as it is. `None` for one that cannot run, and is settled.
 pub async fn complete(app: &App, message: Message) -> Option<Message> {
     let Some(thread) = CommentThread::of(&message.chat) else { return Some(message) };
-    let why = match fetch(app, &thread, &message).await {
+    let why = match fetch(app, &thread, &message).await.inspect_err(|error| tracing::warn!(%error, "an unread comment"))
+    {
         Ok(Some(fetched)) => return Some(Message { content: json!(fetched).to_string(), ..message }),
         Ok(None) => text!("it has been deleted.", "该评论已被删除。"),
         Err(error) => text!(
-            "{}\nLet the bot comment on the document, then mention it again.",
-            "{}\n请为机器人开通该文档的评论权限，然后重新 @ 它。",
+            "{}\nCheck that the bot may comment on the document, then mention it again.",
+            "{}\n请确认机器人有该文档的评论权限，然后重新 @ 它。",
             files::reason(&error)
         ),
     };
@@ -64,7 +66,7 @@ pub async fn complete(app: &App, message: Message) -> Option<Message> {
 
 async fn fetch(app: &App, thread: &CommentThread, message: &Message) -> Result<Option<Fetched>, lark::Error> {
     for _ in 0..LOOKS {
-        if let Some(Comment { quote, replies, .. }) = Backoff::persist(|| app.client.comment(thread)).await?
+        if let Some(Comment { quote, replies, .. }) = read(app, thread).await?
             && let Some(position) = replies.iter().position(|reply| reply.id == message.id)
         {
             let earlier = earlier(app, &Place::of(message), &replies[..position]).await;
@@ -73,6 +75,19 @@ async fn fetch(app: &App, thread: &CommentThread, message: &Message) -> Result<O
         tokio::time::sleep(BETWEEN_LOOKS).await;
     }
     Ok(None)
+}
+
+/// Waits through an outage, but not for a document that keeps failing while Lark is up: later messages wait behind it.
+async fn read(app: &App, thread: &CommentThread) -> Result<Option<Comment>, lark::Error> {
+    let ask = || app.client.comment(thread);
+    loop {
+        if let Ok(outcome) = tokio::time::timeout(READ_WITHIN, Backoff::persist(ask)).await {
+            return outcome;
+        }
+        if app.client.online_connections().await.is_ok() {
+            return ask().await;
+        }
+    }
 }
 
 async fn earlier(app: &App, place: &Place, replies: &[CommentReply]) -> Vec<Earlier> {

@@ -73,7 +73,19 @@ impl<'a> Probe<'a> {
         let lacking = |names: String| Finding::failed(text!("missing: {names}", "缺少：{names}"), rescan());
         match self.answers.as_ref().map(|answers| &answers.app) {
             Ok(Ok(app)) => match rights::missing(app) {
-                missing if !missing.is_empty() => lacking(missing.join(", ")),
+                missing if !missing.iter().all(|name| rights::is_for_comments(name)) => lacking(missing.join(", ")),
+                missing if !missing.is_empty() => {
+                    let names = missing.join(", ");
+                    let loss = text!(
+                        "comments on documents will not work without {names}",
+                        "缺少 {names}，文档评论功能将无法正常使用"
+                    );
+                    Finding::warning(loss, rescan())
+                }
+                _ if app.events.is_none() => Finding::passed(text!(
+                    "the scopes are complete; Lark does not list the events",
+                    "权限齐全；飞书未提供事件列表"
+                )),
                 _ if app.scopes.iter().any(|scope| scope == rights::GROUP_MESSAGES) => {
                     Finding::passed(text!("complete, with all group messages", "齐全，可读取群内全部消息"))
                 }
@@ -94,7 +106,10 @@ impl<'a> Probe<'a> {
         match app.callbacks.as_ref().map(|callbacks| callbacks.iter().any(|callback| callback == name)) {
             Some(true) => Finding::passed(text!("subscribed", "已订阅")),
             Some(false) => Finding::failed(
-                text!("{name} is not subscribed, so buttons do nothing", "未订阅 {name}，按钮将没有反应"),
+                text!(
+                    "{name} is not subscribed on the long connection, so buttons do nothing",
+                    "未通过长连接订阅 {name}，按钮将没有反应"
+                ),
                 rescan(),
             ),
             None => Finding::skipped(text!("Lark does not tell; try a button", "飞书未提供该信息，请点击任一按钮验证")),

@@ -12,9 +12,9 @@ const SCOPES: &[&[&str]] = &[
     &["im:chat.members:bot_access", "im:chat:readonly", "im:chat"],
     &["cardkit:card:write"],
     &["contact:user.basic_profile:readonly"],
-    &["docs:document.comment:read", "drive:drive"],
-    &["docs:document.comment:create", "drive:drive"],
-    &["docs:document.comment:write_only", "drive:drive"],
+    // `drive:drive` would do for reading and replying, but not for the event or a reaction.
+    &["docs:document.comment:read"],
+    &["docs:document.comment:create"],
     &[SELF_MANAGE],
 ];
 /// Lets the app look up its own owner and rights.
@@ -40,6 +40,11 @@ pub fn request(existing_app: Option<String>, group_messages: bool) -> lark::Requ
         callbacks: vec![CARD_CALLBACK.into()],
         existing_app,
     }
+}
+
+/// Whether nothing but comments on documents needs this scope or event.
+pub fn is_for_comments(name: &str) -> bool {
+    name.starts_with("docs:document.comment:") || name.starts_with("drive.notice.comment_")
 }
 
 /// The scopes, and the events if Lark lists them, that `app` lacks.

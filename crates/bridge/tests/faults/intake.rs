@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sim::{ChatKind, Click, NewChat, STRANGER, Said, Say};
+use sim::{ChatKind, Click, Fault, NewChat, STRANGER, Said, Say};
 
 use crate::{
     dsh::closing,
@@ -155,4 +155,14 @@ async fn a_huge_message_and_a_flood_are_refused_once() {
     let text = rig.text(&flooded);
     assert_eq!([text.matches("Nothing is running").count(), text.matches("over 120 messages").count()], [120, 1]);
     assert!(rig.dsh.prompts().is_empty());
+}
+
+#[tokio::test]
+async fn a_comment_that_lark_keeps_failing_to_read_is_given_up() {
+    let rig = Rig::start().await;
+    rig.sim.fail(Fault { endpoint: Some("comment.query".into()), code: 1_069_399, times: None, ..Fault::default() });
+    let comment = serde_json::json!({ "file": "Doc1", "text": "<@bot> a question" });
+    rig.sim.write_comment(serde_json::from_value(comment).unwrap()).unwrap();
+    rig.hurried(rig.sees("oc_owner", "could not be read")).await;
+    rig.rest().await;
 }

@@ -118,6 +118,8 @@ impl Client {
 
     pub(super) async fn react_to_reply(&self, thread: &CommentThread, reply: &str, emoji: &str) -> Result<(), Error> {
         let (ids, path) = ([&*thread.file, &thread.file_type], "drive/v2/files/:/comments/reaction?file_type=:");
+        // Documents have fewer emoji than chats.
+        let emoji = if emoji == "OnIt" { "Get" } else { emoji };
         let reaction = json!({ "action": "add", "reply_id": reply, "reaction_type": emoji });
         self.call(Call::new("react to a comment", Method::POST, path, &ids), body(&reaction)).await.map(drop)
     }

@@ -20,8 +20,9 @@ pub struct Bot {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct App {
     pub owner: Option<OpenId>,
+    /// Those of the bot, and not those for acting as a user.
     pub scopes: Vec<String>,
-    /// `None` when Lark does not tell, which is not the same as none being subscribed.
+    /// Those that come over the long connection. `None` when Lark does not tell.
     pub callbacks: Option<Vec<String>>,
     pub events: Option<Vec<String>>,
 }
@@ -42,13 +43,24 @@ impl Client {
         let app = &reply["data"]["app"];
         let owner = &app["owner"];
         let by_member = owner["type"].integer().or_else(|| owner["owner_type"].integer()) == Some(OWNED_BY_MEMBER);
-        let names = |list: &Value| Some(list.as_array()?.iter().filter_map(Lenient::filled).collect());
+        let is_the_bots = |scope: &&Value| {
+            scope["token_types"].list().is_empty() || scope["token_types"].list().contains(&json!("tenant"))
+        };
+        let subscribed = |part: &str, way: &str, list: &str| {
+            let names = app[part][list].as_array()?.iter().filter(|_| app[part][way] != "webhook");
+            Some(names.filter_map(Lenient::filled).collect())
+        };
+        let callbacks = |part| subscribed(part, "callback_type", "subscribed_callbacks");
         Ok(App {
             owner: owner["owner_id"].filled().filter(|_| by_member).or_else(|| app["creator_id"].filled()),
-            scopes: app["scopes"].list().iter().filter_map(|scope| scope["scope"].filled()).collect(),
-            callbacks: names(&app["callback_info"]["subscribed_callbacks"])
-                .or_else(|| names(&app["callback"]["subscribed_callbacks"])),
-            events: names(&app["event"]["subscribed_events"]),
+            scopes: app["scopes"]
+                .list()
+                .iter()
+                .filter(is_the_bots)
+                .filter_map(|scope| scope["scope"].filled())
+                .collect(),
+            callbacks: callbacks("callback_info").or_else(|| callbacks("callback")),
+            events: subscribed("event", "subscription_type", "subscribed_events"),
         })
     }
 

@@ -160,6 +160,19 @@ async fn the_owner_is_the_creator_unless_a_member_owns_the_app() {
 }
 
 #[tokio::test]
+async fn a_users_scope_and_a_webhook_are_of_no_use_to_the_bot() {
+    let server = Server::start().await;
+    let app = json!({
+        "scopes": [{ "scope": "a", "token_types": ["user"] }, { "scope": "b", "token_types": ["user", "tenant"] }],
+        "callback_info": { "callback_type": "webhook", "subscribed_callbacks": ["c"] },
+        "event": { "subscription_type": "websocket", "subscribed_events": ["d"] },
+    });
+    server.script("/me", data(&json!({ "app": app })));
+    let App { scopes, callbacks, events, .. } = server.client().app().await.unwrap();
+    assert_eq!(json!([scopes, callbacks, events]), json!([["b"], [], ["d"]]));
+}
+
+#[tokio::test]
 async fn history_pages_back_to_the_time_and_knows_the_bot_by_its_app_id() {
     let server = Server::start().await;
     let item = |ms: u32| {

@@ -59,7 +59,7 @@ static ROUTES: [Route; 35] = [
     route("comment.page", "GET /open-apis/drive/v1/files/*/comments/*/replies", comments::replies).needs(comments::READ),
     route("comment.reply", "POST /open-apis/drive/v1/files/*/comments/*/replies", comments::reply).needs(comments::CREATE),
     route("comment.create", "POST /open-apis/drive/v1/files/*/comments", comments::create).needs(comments::CREATE),
-    route("comment.react", "POST /open-apis/drive/v2/files/*/comments/reaction", comments::react).needs(comments::WRITE),
+    route("comment.react", "POST /open-apis/drive/v2/files/*/comments/reaction", comments::react).needs(comments::CREATE),
 ];
 
 impl Route {
