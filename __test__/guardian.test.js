@@ -54,6 +54,7 @@ test('the guardian', async t => {
   const profileDir = join(dsh.home, 'profiles/base')
   const state = join(dsh.home, 'lark/guardian')
   const foreground = () => startGuardian([cliPath(dsh), 'guardian', 'run'], { ...dsh.env, DSH_NOTE: undefined })
+  writeFileSync(join(dsh.home, '.env'), 'OTHER_API_KEY="kept in a file" # for another provider\n')
   let guardian = foreground()
   const endRestarted = []
   let restarted
@@ -169,9 +170,10 @@ test('the guardian', async t => {
     membersKept = await member.chat.say('feed the cat')
     await member.chat.reply(membersKept, it => /is kept/.test(it.text))
     const prompt = '--help "$(touch injected)" `touch injected`; look'
-    await model.script('; look', { tools: [bash('echo seen > note.txt')] }, 'It is **broken-plugin**.')
+    const answer = 'It is **broken-plugin**, not kept in a file.'
+    await model.script('; look', { tools: [bash('echo seen > note.txt')] }, answer)
     const card = await owner.finished(await owner.say(prompt), PATIENCE_MS)
-    assert.equal(answerOf(card), 'It is broken-plugin.')
+    assert.equal(answerOf(card), 'It is broken-plugin, not ••••••.')
     const asked = saidBy('user', (await model.requests('; look'))[0])
     assert.ok(asked.includes(prompt) && asked.includes('the widget is missing'), asked)
     assert.deepEqual(['note.txt', 'injected'].map(name => existsSync(join(profileDir, name))), [true, false])
@@ -215,7 +217,7 @@ test('the guardian', async t => {
 
   const tools = join(dsh.dir, 'tools')
   const units = join(dsh.env.HOME, '.config/systemd/user')
-  const service = line => cli(`guardian ${line}`, { PATH: tools + delimiter + dsh.env.PATH })
+  const service = (line, env) => cli(`guardian ${line}`, { PATH: tools + delimiter + dsh.env.PATH, ...env })
   const systemctl = script => writeFileSync(join(tools, 'systemctl'), `#!/bin/sh\n${script}\n`, { mode: 0o755 })
 
   await t.test('is not installed without stored secrets, or without a service manager', async () => {
@@ -232,7 +234,10 @@ test('the guardian', async t => {
 
   await t.test('is installed apart from the profile, and names the error that ends dsh', async () => {
     systemctl('echo "$@" >> "$0.calls"')
-    assert.equal((await service('install --profile base')).code, 0)
+    const roots = join(dsh.dir, 'roots.pem')
+    writeFileSync(roots, '')
+    assert.equal((await service('install --profile base', { NODE_EXTRA_CA_CERTS: roots })).code, 0)
+    assert.match(readFileSync(join(state, 'program/start.js'), 'utf8'), /"NODE_EXTRA_CA_CERTS":"[^"]*roots\.pem"/)
     const [name] = readdirSync(units)
     const unit = readFileSync(join(units, name), 'utf8')
     assert.ok(!(unit + readFileSync(join(state, 'program/start.js'))).includes(feishu.appSecret))

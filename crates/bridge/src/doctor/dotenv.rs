@@ -15,17 +15,23 @@ const REFUSED_NAMES: &str = "ALL_PROXY BASHOPTS BASH_ENV BROWSER CURL_CA_BUNDLE 
     NO_PROXY PAGER PATH PERL5LIB PERL5OPT PYTHONHOME PYTHONPATH PYTHONSTARTUP REQUESTS_CA_BUNDLE RUBYLIB RUBYOPT SHELL \
     SHELLOPTS SSH_ASKPASS SSL_CERT_DIR SSL_CERT_FILE USERPROFILE VISUAL _JAVA_OPTIONS";
 
-/// The variables of a directory's `.env`. A value is as it was typed, with its quotes.
+/// The variables of a directory's `.env`. Of a value with several lines, only the first.
 pub fn variables(directory: &Path) -> Vec<(String, String)> {
     let variable = |line: &str| {
         let (name, value) = line.trim_start_matches('\u{feff}').split_once('=')?;
         let name = name.trim().trim_start_matches("export ").trim();
-        name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_').then(|| (name.into(), value.trim().into()))
+        name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_').then(|| (name.into(), bare(value.trim()).into()))
     };
     String::from_utf8_lossy(&fs::read(directory.join(".env")).unwrap_or_default())
         .lines()
         .filter_map(variable)
         .collect()
+}
+
+/// As Node reads it: what stands in quotes, or else before a comment.
+fn bare(value: &str) -> &str {
+    let quoted = ['"', '\'', '`'].into_iter().find_map(|quote| value.strip_prefix(quote)?.split(quote).next());
+    quoted.unwrap_or_else(|| value.split('#').next().unwrap_or_default().trim_end())
 }
 
 pub(super) fn check(options: &Options) -> Finding {
@@ -53,4 +59,13 @@ pub(super) fn check(options: &Options) -> Finding {
 fn is_refused(name: &str) -> bool {
     let name = name.to_uppercase();
     REFUSED_NAMES.split(' ').any(|refused| refused == name) || REFUSED_PREFIXES.iter().any(|it| name.starts_with(it))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_value_comes_without_its_quotes_and_its_comment() {
+        let values = ["a=b", "a # note", r#""a # 'b'" # note"#, "'a'", "", r#""a"#].map(super::bare);
+        assert_eq!(values, ["a=b", "a", "a # 'b'", "a", "", "a"]);
+    }
 }

@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Lock, claim::Run, launch::Launch, restart::Starts, safe_mode::SafeMode};
-use crate::{Options, cli, connection, core::Core, health::report, logging, settings, tasks::Tasks};
+use crate::{Options, cli, connection, core::Core, doctor::dotenv, health::report, logging, settings, tasks::Tasks};
 
 /// A plugin that is being reloaded, or a second dsh, takes the claim well within this.
 const GRACE: Duration = Duration::from_secs(2);
@@ -54,6 +54,9 @@ async fn stand_in(own: &Options, launch: Launch) {
     let options = Options { environment: launch.environment(&own.environment).into(), ..own.clone() };
     let host = cli::without_dsh(&options);
     let core = Core::new(options, host);
+    // dsh loads these files, so its errors and a task's answer may quote their secrets.
+    let loaded = [&*launch.directory, own.dsh_home()].map(dotenv::variables).concat();
+    core.secrets.learn_variables(loaded.iter().map(|(name, value)| (&**name, &**value)));
     let duty = core.guardian.duty.get_or_init(|| Duty {
         launch,
         since: Instant::now(),

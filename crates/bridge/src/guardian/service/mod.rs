@@ -129,8 +129,11 @@ pub async fn take_down(options: &Options) -> Result<(), Text> {
 fn own_variables(options: &Options) -> BTreeMap<String, String> {
     let masker = Secrets::new(cli::without_dsh(options), options.environment.clone()).masker();
     let mut variables = launch::plain_variables(&options.environment, &masker);
-    variables
-        .retain(|name, _| name == "PATH" || name.starts_with("SSL_CERT_") || name.to_uppercase().ends_with("_PROXY"));
+    variables.retain(|name, _| {
+        matches!(&**name, "PATH" | "NODE_EXTRA_CA_CERTS")
+            || name.starts_with("SSL_CERT_")
+            || name.to_uppercase().ends_with("_PROXY")
+    });
     variables.insert("DSH_HOME".into(), options.dsh_home().to_string_lossy().into());
     variables
 }
