@@ -122,6 +122,21 @@ fn append(files: &[PathBuf], line: &str) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Options, cli::without_dsh};
+
+    #[tokio::test]
+    async fn a_panic_is_logged_by_its_place_and_without_its_words() {
+        let home = tempfile::tempdir().unwrap();
+        let options = serde_json::json!({ "stateDir": home.path().join("lark"), "homeDir": "", "environment": {} });
+        let options: Options = serde_json::from_value(options).unwrap();
+        let core = Core::new(options.clone(), without_dsh(&options));
+        start(&core);
+        core.tasks.spawn("doomed", async { panic!("someone's private words") });
+        core.tasks.drained().await;
+        stop();
+        let log = fs::read_to_string(&files(&options.state_dir)[0]).unwrap();
+        assert!(log.contains("logging.rs:") && log.contains("doomed") && !log.contains("private words"), "{log}");
+    }
 
     #[test]
     fn the_log_keeps_its_newest_lines_in_three_bounded_files() {

@@ -96,15 +96,19 @@ impl Registration {
     }
 
     pub async fn wait(&self) -> Result<Registered, RegistrationError> {
-        timeout_at(self.expires, self.poll()).await.unwrap_or(Err(RegistrationError::Expired))
+        let form = [("action", "poll"), ("device_code", self.device_code.expose_secret())];
+        let ask = |domain: Domain| async move { post(&self.http, POLL, &domain, &form).await };
+        timeout_at(self.expires, self.poll(ask)).await.unwrap_or(Err(RegistrationError::Expired))
     }
 
-    async fn poll(&self) -> Result<Registered, RegistrationError> {
-        let form = [("action", "poll"), ("device_code", self.device_code.expose_secret())];
+    async fn poll<F>(&self, ask: impl Fn(Domain) -> F) -> Result<Registered, RegistrationError>
+    where
+        F: Future<Output = Result<Value, Error>>,
+    {
         let (mut domain, mut interval) = (self.domain.clone(), self.interval);
         let mut on_lark = false;
         loop {
-            let reply = match post(&self.http, POLL, &domain, &form).await {
+            let reply = match ask(domain.clone()).await {
                 Ok(reply) => reply,
                 // The person may be halfway through the form, so a hiccup must not void their code.
                 Err(Error { kind: ErrorKind::Transient | ErrorKind::RateLimited(_), .. }) => Value::Null,
@@ -169,4 +173,34 @@ async fn post(http: &Http, step: &'static str, domain: &Domain, form: &[(&str, &
 fn refusal(step: &'static str, reply: &Value) -> Error {
     let reason = ["error_description", "error", "msg"].iter().find_map(|field| reply[field].filled());
     Error::new(ErrorKind::BadRequest, step, reason.unwrap_or("the reply holds no code to scan"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_lark_tenant_is_asked_for_at_larks_host_at_once_and_from_then_on() {
+        let user = json!({ "open_id": "ou_owner", "tenant_brand": "lark" });
+        let pending = json!({ "error": "authorization_pending", "user_info": user });
+        let done = json!({ "client_id": "cli_new", "client_secret": "secret", "user_info": user });
+        let replies = [json!({ "error": "slow_down" }), pending.clone(), pending, done];
+        let (began, asked) = (Instant::now(), RefCell::new(Vec::new()));
+        let registration = Registration {
+            http: Http::default(),
+            domain: Domain::Feishu,
+            device_code: "device".into(),
+            url: String::new(),
+            interval: Duration::from_secs(2),
+            expires: began,
+        };
+        let ask = |domain: Domain| {
+            asked.borrow_mut().push(format!("{domain} at {} s", began.elapsed().as_secs()));
+            std::future::ready(Ok(replies[asked.borrow().len() - 1].clone()))
+        };
+        assert_eq!(registration.poll(ask).await.unwrap().credentials.domain, Domain::Lark);
+        assert_eq!(asked.take(), ["feishu at 0 s", "feishu at 7 s", "lark at 7 s", "lark at 14 s"]);
+    }
 }

@@ -11,7 +11,11 @@ use std::{
 
 use cards::{Notice, Text, Tone, duration, secrets::Masker, text};
 use parking_lot::Mutex;
-use tokio::process::{Child, Command};
+use tokio::{
+    process::{Child, Command},
+    sync::OwnedMutexGuard,
+};
+use tokio_util::sync::CancellationToken;
 
 use super::{directory, duty::Duty};
 use crate::{app::App, private_file, routing::Origin};
@@ -32,6 +36,15 @@ impl Starts {
     pub fn is_under_way(&self) -> bool {
         self.stuck.try_lock().is_err()
     }
+
+    fn begin(&self) -> Result<OwnedMutexGuard<Option<Child>>, Text> {
+        let busy = |_| text!("dsh is already starting.", "dsh 正在启动。");
+        let mut stuck = self.stuck.clone().try_lock_owned().map_err(busy)?;
+        if let Some(mut earlier) = stuck.take() {
+            let _ = earlier.start_kill();
+        }
+        Ok(stuck)
+    }
 }
 
 pub fn last_error(duty: &Duty) -> Option<String> {
@@ -43,12 +56,8 @@ fn output_path(state_dir: &Path) -> PathBuf {
 }
 
 pub fn start(app: &Arc<App>, duty: &Duty, origin: &Origin) -> Result<Notice, Text> {
-    let busy = |_| text!("dsh is already starting.", "dsh 正在启动。");
-    let mut stuck = duty.starts.stuck.clone().try_lock_owned().map_err(busy)?;
-    if let Some(mut earlier) = stuck.take() {
-        let _ = earlier.start_kill();
-    }
-    let mut child = spawn(app, duty).map_err(|cause| {
+    let stuck = duty.starts.begin()?;
+    let child = spawn(app, duty).map_err(|cause| {
         let (program, place) = (duty.launch.program.display(), duty.launch.directory.display());
         text!("{program} could not be started in {place}: {cause}", "无法在 {place} 中启动 {program}：{cause}")
     })?;
@@ -56,23 +65,7 @@ pub fn start(app: &Arc<App>, duty: &Duty, origin: &Origin) -> Result<Notice, Tex
     let (app, origin, relieved, error) =
         (app.clone(), origin.clone(), duty.relieved.clone(), duty.starts.error.clone());
     duty.tasks.spawn("watch dsh start", async move {
-        let problem = tokio::select! {
-            biased;
-            () = relieved.cancelled() => None,
-            ended = child.wait() => {
-                let ended = ended.map_or_else(|cause| cause.to_string(), |status| status.to_string());
-                Some(text!("It ended ({ended}).", "进程已退出（{ended}）。"))
-            }
-            () = tokio::time::sleep(BOOT_WITHIN) => {
-                *stuck = Some(child);
-                Some(text!(
-                    "It has not loaded this plugin within {}. It is left running, and the next /restart ends it.",
-                    "它在 {}内未加载本插件。该进程仍在运行，下一次 /restart 会将其结束。",
-                    duration(BOOT_WITHIN)
-                ))
-            }
-        };
-        drop(stuck);
+        let problem = watch(child, stuck, &relieved).await;
         let output = || read_end(&output_path(&app.core.options.state_dir)).unwrap_or_default();
         let said = problem.as_ref().and_then(|_| excerpt(&output(), &app.core.secrets.masker()));
         error.lock().clone_from(&said);
@@ -90,6 +83,30 @@ pub fn start(app: &Arc<App>, duty: &Duty, origin: &Origin) -> Result<Notice, Tex
         app.delivery.notify(&format!("started:{}", origin.message), &origin.reply(), notice);
     });
     Ok(text!("Starting dsh as process {pid}…", "正在启动 dsh（进程 {pid}）…").into())
+}
+
+/// Says why dsh did not come up.
+async fn watch(
+    mut child: Child,
+    mut stuck: OwnedMutexGuard<Option<Child>>,
+    relieved: &CancellationToken,
+) -> Option<Text> {
+    tokio::select! {
+        biased;
+        () = relieved.cancelled() => None,
+        ended = child.wait() => {
+            let ended = ended.map_or_else(|cause| cause.to_string(), |status| status.to_string());
+            Some(text!("It ended ({ended}).", "进程已退出（{ended}）。"))
+        }
+        () = tokio::time::sleep(BOOT_WITHIN) => {
+            *stuck = Some(child);
+            Some(text!(
+                "It has not loaded this plugin within {}. It is left running, and the next /restart ends it.",
+                "它在 {}内未加载本插件。该进程仍在运行，下一次 /restart 会将其结束。",
+                duration(BOOT_WITHIN)
+            ))
+        }
+    }
 }
 
 /// Its output goes to a file, since a pipe would break when the guardian ends.
@@ -130,4 +147,28 @@ pub fn excerpt(output: &str, masker: &Masker) -> Option<String> {
     let first = lines.iter().position(names_an_error).unwrap_or(lines.len().saturating_sub(EXCERPT_LINES));
     let shown = lines[first..].iter().take(EXCERPT_LINES).map(|line| cards::clip(line, EXCERPT_LINE_CHARS));
     Some(shown.collect::<Vec<_>>().join("\n")).filter(|shown| !shown.is_empty())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_start_that_hangs_is_left_running_until_the_next() {
+        let mut child = Command::new("cat").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut input, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+        let starts = Starts::default();
+        let stuck = starts.begin().unwrap();
+        assert!(starts.is_under_way() && starts.begin().is_err());
+        let problem = watch(child, stuck, &CancellationToken::new()).await.unwrap();
+        assert!(problem.en.contains("within 2 min") && !starts.is_under_way(), "{problem:?}");
+        input.write_u8(7).await.unwrap();
+        assert_eq!(output.read_u8().await.unwrap(), 7);
+
+        drop(starts.begin().unwrap());
+        let _ = input.write_u8(8).await;
+        assert!(output.read_u8().await.is_err());
+    }
 }
