@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } fro
 import { dirname, join } from 'node:path'
 import { after, describe, test } from 'node:test'
 import { answerOf, openChat, saidBy } from './support/chat.js'
+import { newPerson } from './support/people.js'
 import { png } from './support/pictures.js'
 import { callWeb } from './support/web.js'
 import { startWorld } from './support/world.js'
@@ -146,6 +147,18 @@ describe('files', { concurrency: true }, () => {
     await feishu.click(request.id, 'Allow once')
     await chat.finished(sent)
     assert.match(await toolResults('f-member'), /may hold secrets[^]*Sent roster\.txt/)
+  })
+
+  test("a turn at the desk sends no secret file to a member's chat", async () => {
+    const { chat } = await newPerson(world, 'Member', 'user')
+    await model.script('f-greeting', 'Hello.')
+    await model.script('f-helping', sendFile('.env'), 'No luck.')
+    await chat.ask('f-greeting')
+    const [, short] = (await chat.command('/status')).text.match(/Session\s.* · (\w{8})/)
+    const { sessionId } = (await callWeb(dsh, 'session.list', {})).items.find(it => it.sessionId.includes(short))
+    await callWeb(dsh, 'session.prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text: 'f-helping' }] })
+    assert.match(saidBy('tool', await model.untilRequest('f-helping', (_, index) => index === 1)), /not sent.*secrets/)
+    assert.deepEqual(await filesIn(chat), [])
   })
 
   test('a session without a chat is not offered the tool, and is told why if it calls it', async () => {

@@ -8,6 +8,7 @@ use ts_rs::TS;
 
 use super::{outgoing::Source, send_bytes};
 use crate::{
+    access::Role,
     audit::{self, Actor, Entry},
     core::Core,
     decisions::{self, Approval, Asker, Subject, Verdict},
@@ -48,9 +49,10 @@ async fn try_send(core: &Arc<Core>, SendFile { asker, path }: SendFile) -> Resul
     let app = core.app().ok_or(NO_CHAT)?;
     let place = app.sessions.place_of(&asker.root).filter(|place| !place.is_comment()).ok_or(NO_CHAT)?;
     let turn = app.conversation(&place).overview().turn.map(|turn| turn.origin);
-    let address = turn.or_else(|| Some(app.sessions.record(&place)?.origin)).ok_or(NO_CHAT)?.beside();
+    let origin = turn.or_else(|| Some(app.sessions.record(&place)?.origin)).ok_or(NO_CHAT)?;
     let is_admins_own_chat = match limits::rights(core, &asker.session).await {
-        Rights::Full => place.direct,
+        // A turn that is typed at the desk has full rights in a member's session too.
+        Rights::Full => place.direct && app.access.role(&origin.sender, &place) >= Role::Admin,
         Rights::Member(_) => false,
         Rights::Withdrawn => return Err("The person who asked no longer has access.".into()),
     };
@@ -74,6 +76,7 @@ async fn try_send(core: &Arc<Core>, SendFile { asker, path }: SendFile) -> Resul
             return Err(why);
         }
     }
-    send_bytes(&app, &uuid::Uuid::new_v4().to_string(), &address, &file.name, file.bytes).await.map_err(failed)?;
+    let id = uuid::Uuid::new_v4().to_string();
+    send_bytes(&app, &id, &origin.beside(), &file.name, file.bytes).await.map_err(failed)?;
     Ok(format!("Sent {} to the chat.", file.name))
 }
