@@ -141,7 +141,10 @@ describe('changes', { concurrency: 4 }, () => {
     assert.match(diff.text, /\+<at id=all><\/at>\n\+```\n\+key = .*••••[^]*Withheld.*\.env/)
     assert.deepEqual(diff.live.filter(it => it.value !== 'font'), [])
     assert.doesNotMatch(diff.text + (await chat.command('/diff .env')).text, /hunter2|a1B2/)
-    assert.match((await feishu.click(card, 'Undo', { from })).toast.content, /Only an admin, or whoever/)
+    await chat.holdGit(async () => {
+      assert.match((await feishu.click(card, 'Undo', { from })).toast.content, /Working on it/)
+    })
+    await chat.sees(/Only an admin, or whoever/)
     assert.match((await chat.command('/worktree new', { from })).text, /Only an admin/)
 
     await chat.change('c-own', write('own.txt', 'mine'), { from })
@@ -258,6 +261,8 @@ test('a crash in a turn loses neither the answer nor the undo, nor what the agen
   await model.script('c-crash', { tools: [bash('touch made')] }, { text: ['All done.', { gate: 'c-crash' }] })
   const sent = await chat.say('c-crash')
   await chat.reply(sent, message => answerOf(message) === 'All done.')
+  // Its write to the inbox comes after that of the text.
+  await chat.command('/status')
   await dsh.kill()
   await world.restart()
   assert.equal(answerOf(await chat.reply(sent, isFinished)), 'All done.')

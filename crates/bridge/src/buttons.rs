@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use cards::{Button, ButtonStyle, Submit, Text, text};
 use futures_util::{FutureExt, future::BoxFuture};
-use lark::{Ack, Click, Message};
+use lark::{Ack, Click, Message, MessageId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -17,7 +17,7 @@ use crate::{
     commands,
     conversation::{self, Conversation},
     decisions, guardian, handoff, intake, recovery,
-    routing::Place,
+    routing::{Origin, Place},
 };
 
 /// Lark shows an error when a click is not answered within three seconds.
@@ -54,6 +54,12 @@ pub struct Press {
 impl Press {
     pub fn conversation(&self) -> Conversation {
         self.app.conversation(&self.place)
+    }
+
+    /// As if the person had sent `message`.
+    pub fn origin(&self, message: MessageId) -> Origin {
+        let thread_root = self.app.sessions.record(&self.place).and_then(|record| record.origin.thread_root);
+        Origin { place: self.place.clone(), message, sender: self.caller.id.clone(), thread_root }
     }
 
     /// The press becomes a message with the card's own id, so it runs once, survives a crash and is answered in place.
@@ -115,7 +121,7 @@ impl Payload {
 /// Resolves to the click's answer. A slow action goes on after its toast.
 pub async fn press(app: Arc<App>, click: Click) -> Value {
     let (answer, answered) = oneshot::channel();
-    app.tasks.spawn("button", run(app.clone(), click).map(|toast| answer.send(toast).unwrap_or(())));
+    app.tasks.spawn("button", run(app.clone(), click, answer));
     let (kind, toast) = match tokio::time::timeout(TOAST_DEADLINE, answered).await {
         Ok(Ok(Ok(done))) => ("success", done),
         Ok(Ok(Err(refusal))) => ("error", refusal),
@@ -127,7 +133,19 @@ pub async fn press(app: Arc<App>, click: Click) -> Value {
     json!({ "toast": { "type": kind, "content": en, "i18n": { "en_us": en, "zh_cn": zh } } })
 }
 
-async fn run(app: Arc<App>, click: Click) -> Result<Text, Text> {
+async fn run(app: Arc<App>, click: Click, toast: oneshot::Sender<Result<Text, Text>>) {
+    let (action, press) = match admit(app.clone(), click) {
+        Ok(admitted) => admitted,
+        Err(refusal) => return drop(toast.send(Err(refusal))),
+    };
+    let below_the_card = press.origin(press.click.message.clone()).reply();
+    if let Err(Err(too_late_for_the_toast)) = toast.send((action.run)(press).await) {
+        let id = format!("refused:{}", uuid::Uuid::new_v4().simple());
+        app.delivery.notify(&id, &below_the_card, too_late_for_the_toast.into());
+    }
+}
+
+fn admit(app: Arc<App>, click: Click) -> Result<(&'static Action, Press), Text> {
     let unknown = || text!("This button does nothing here.", "此按钮在这里不起作用。");
     let Payload { action, place, argument } = Payload::of(&click).ok_or_else(unknown)?;
     let action = TABLES.iter().copied().flatten().find(|known| known.name == action).ok_or_else(unknown)?;
@@ -138,5 +156,5 @@ async fn run(app: Arc<App>, click: Click) -> Result<Text, Text> {
     }
     let caller = app.access.authorize(&click.operator, &place, action.needs, action.name)?;
     guardian::allow_button(&app, action.name)?;
-    (action.run)(Press { app, caller, place, argument, click }).await
+    Ok((action, Press { app, caller, place, argument, click }))
 }

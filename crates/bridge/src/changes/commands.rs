@@ -64,12 +64,11 @@ impl<'a> Asked<'a> {
         Ok(Self { app, caller: &call.caller, id: origin.message.to_string(), origin, record, span })
     }
 
-    async fn pressed(Press { app, caller, place, argument, click }: &'a Press) -> Result<Self, Text> {
+    async fn pressed(press: &'a Press) -> Result<Self, Text> {
+        let Press { app, caller, place, argument, click } = press;
         let expired = || text!("Changes are kept for {KEPT_DAYS} days only.", "改动记录只保留 {KEPT_DAYS} 天。");
         let (record, span) = find(app, place, Some(argument)).await?.ok_or_else(expired)?;
-        let thread_root = app.sessions.record(place).and_then(|record| record.origin.thread_root);
-        let origin =
-            Origin { place: place.clone(), message: click.message.clone(), sender: caller.id.clone(), thread_root };
+        let origin = press.origin(click.message.clone());
         Ok(Self { app, caller, origin, id: uuid::Uuid::new_v4().simple().to_string(), record, span })
     }
 
@@ -103,8 +102,7 @@ async fn diff_command(call: Invocation) -> Outcome {
 }
 
 async fn diff_button(press: Press) -> Result<Text, Text> {
-    let asked = Asked::pressed(&press).await?;
-    diff::show(&asked, "".as_ref()).await.inspect_err(|why| tell_refusal(&asked, why))?;
+    diff::show(&Asked::pressed(&press).await?, "".as_ref()).await?;
     Ok(text!("The diff is below.", "改动详情见下方。"))
 }
 
@@ -122,9 +120,4 @@ async fn undo_command(call: Invocation) -> Outcome {
 async fn undo_button(press: Press) -> Result<Text, Text> {
     undo::run(&Asked::pressed(&press).await?).await?;
     Ok(text!("The result is below.", "结果见下方。"))
-}
-
-/// A large diff fails long after its toast.
-fn tell_refusal(asked: &Asked, why: &Text) {
-    asked.app.delivery.notify(&format!("refused:{}", asked.id), &asked.origin.reply(), why.clone().into());
 }

@@ -9,7 +9,6 @@ use crate::{
     access::Role,
     buttons::{Action, Press, button},
     conversation::Request,
-    routing::Origin,
 };
 
 pub const BUTTONS: &[Action] = &[Action { name: "command", needs: Role::Member, run: |press| run(press).boxed() }];
@@ -28,13 +27,17 @@ impl Invocation {
     }
 }
 
-async fn run(Press { app, caller, place, argument, .. }: Press) -> Result<Text, Text> {
+async fn run(press: Press) -> Result<Text, Text> {
+    let Press { app, argument, .. } = &press;
     let (asked, line) = argument.split_once(' ').unwrap_or_default();
     let line = parse_text(line).ok_or_else(|| text!("This button has no command.", "此按钮没有对应的命令。"))?;
-    let thread_root = app.sessions.record(&place).and_then(|record| record.origin.thread_root);
-    let origin = Origin { place, message: asked.into(), sender: caller.id.clone(), thread_root };
-    let message =
-        Message { id: asked.into(), chat: origin.place.chat.clone(), sender: caller.id, ..Message::default() };
+    let origin = press.origin(asked.into());
+    let message = Message {
+        id: asked.into(),
+        chat: origin.place.chat.clone(),
+        sender: origin.sender.clone(),
+        ..Message::default()
+    };
     let (card, request) = (reply_id(&origin), Request { body: message.read(&app.bot.open_id), message, origin });
     if let Answer::Notice(notice) = invoke(app.clone(), request, line).await? {
         app.delivery.revise(&card, notice);
