@@ -123,7 +123,8 @@ describe('commands', { concurrency: true }, () => {
     }
     const all = await group.command('/resume all salary')
     assert.match(all.text, /Salary plan/)
-    assert.match((await feishu.click(all, '1', asMember)).toast.content, /no such session/)
+    assert.match((await feishu.click(all, '1', asMember)).toast.content, /no such session|Working on it/)
+    assert.match(await reply(group, `/resume ${secret}`, asMember), /no such session/)
     assert.match(await reply(group, `/resume ${shared}`, asMember), /Session resumed[^]*Team lunch/)
     await group.command(`/cd ${directory('elsewhere')}`)
     assert.match(await reply(group, `/resume ${shared}`, asMember), /takes an admin/)

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, describe, test } from 'node:test'
 import { answerOf, bash, openChat, saidBy } from './support/chat.js'
@@ -122,15 +122,20 @@ describe('a conversation', { concurrency: true }, () => {
     assert.deepEqual(heard.match(/j-\w+/g), ['j-hold', 'j-joined', 'j-steered'])
     assert.match((await chat.command('/status')).text, /Idle[^]*Queued\s0/)
   })
+})
 
-  test('with /timeout stops a silent model, but not a running tool', async () => {
-    const chat = await openChat(world)
-    assert.match((await chat.command('/timeout soon')).text, /Give the minutes/)
-    assert.match((await chat.command('/timeout 3s')).text, /after 3\.0 s without activity/)
-    await model.script('go silent', { tools: [bash('sleep 5')] }, { text: ['Then silence.', { fault: 'stall' }] })
-    assert.match((await chat.ask('go silent')).text, /✓ bash sleep 5[^]*Then silence\.[^]*Stopped after 3\.0 s/)
-    assert.match((await chat.command('/timeout off')).text, /no idle limit/)
-  })
+test('/timeout stops a silent model, but not a running tool', async () => {
+  const chat = await openChat(world)
+  assert.match((await chat.command('/timeout soon')).text, /Give the minutes/)
+  const slow = bash('until [ -e limited ]; do sleep 0.05; done; sleep 4')
+  await model.script('go silent', { tools: [slow] }, { text: ['Then silence.', { fault: 'stall' }] })
+  const sent = await chat.say('go silent')
+  // On a busy machine, a turn's start alone can be silent for that long.
+  await chat.reply(sent, it => /Running bash/.test(it.text))
+  assert.match((await chat.command('/timeout 3s')).text, /after 3\.0 s without activity/)
+  writeFileSync(join(workspace, 'limited'), '')
+  assert.match((await chat.finished(sent)).text, /✓ bash until[^]*Then silence\.[^]*Stopped after 3\.0 s/)
+  assert.match((await chat.command('/timeout off')).text, /no idle limit/)
 })
 
 test('a socket that is reopened on request leaves a running turn alone', async () => {

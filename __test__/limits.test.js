@@ -201,6 +201,8 @@ test("Continue after a crash keeps the limits of a turn that took a member's job
   await until(async () => !/Background/.test((await byOwner.command('/ps')).text), 'the job to end')
   await model.release('job-ended')
   await Promise.all([byDsh, byOwner].map(group => group.sees(/Half of it/)))
+  // Its write to the inbox comes after those of the texts.
+  await byOwner.command('/status')
   await dsh.kill()
 
   await world.restart()
@@ -214,7 +216,7 @@ test("Continue after a crash keeps the limits of a turn that took a member's job
 
 test("a member's reminder is limited after a restart, and so are other presets' tools", async () => {
   const group = await invitedGroup(world)
-  await model.script('remind me', call('schedule_create', { prompt: 'reminder text', after_seconds: 4 }), 'Set.')
+  await model.script('remind me', call('schedule_create', { prompt: 'reminder text', after_seconds: 12 }), 'Set.')
   await model.script('reminder text', { gate: 'restarted', ...touch('by-reminder') }, 'Done.')
   await model.script('owner is back', 'Hello.')
   const sent = await group.say('remind me', asMember)

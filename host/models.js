@@ -1,7 +1,9 @@
 // dsh's models, and a session's change from one to another.
 import { sameModel } from './agent-pool.js'
 
+/** @import {} from '@deepseek-ai/dsh-agent-default-model' */
 /** @import { ContentBlock } from '@deepseek-ai/dsh-llm' */
+/** @import { ModelSetup } from '../types/ModelSetup.js' */
 /** @import { SwitchModel } from '../types/SwitchModel.js' */
 
 /** @param {ContentBlock} block @returns {boolean} */
@@ -39,6 +41,15 @@ export function models({ ctx, pool }) {
     },
 
     'models.default': () => ctx.get('agentDefaultModel')?.currentSelection(),
+
+    /** @returns {ModelSetup} */
+    'model.setup'() {
+      const chosen = ctx.get('agentDefaultModel')?.currentSelection()
+      return {
+        default: chosen ? { provider: chosen.provider, model: chosen.model } : null,
+        providers: ctx.get('llm')?.listProviders().map(({ id }) => id) ?? [],
+      }
+    },
 
     /** @param {SwitchModel} request */
     async 'models.switch'({ session, model }) {

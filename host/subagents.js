@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from 'node:async_hooks'
 import { randomUUID } from 'node:crypto'
 import { sessionId } from './agent-pool.js'
 import { askerOf } from './decisions.js'
+import { SENTENCE } from './offer-tool.js'
 import { report } from './report.js'
 
 /** @import { StreamChunk } from '@deepseek-ai/dsh-llm' */
@@ -138,7 +139,7 @@ function followUpTool(host) {
       },
       required: ['run', 'prompt'],
     },
-    output: { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text: String(text) }] },
+    output: SENTENCE,
     isConcurrencySafe: () => true,
     async execute(input, { agent, rootCallId, signal }) {
       const { run, prompt } = Object(input)

@@ -5,6 +5,7 @@ import { once } from 'node:events'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
+import { PATIENCE_MS } from './until.js'
 
 const EXTENSION = process.platform === 'win32' ? '.exe' : ''
 const BINARY = fileURLToPath(new URL(`../../target/debug/sim${EXTENSION}`, import.meta.url))
@@ -97,7 +98,7 @@ export async function startFeishu({ binary = BINARY, port = 0, ...config } = {})
     return [...lines, `${(await control('status')).connections} connections, ${log.length} calls`].join('\n')
   }
 
-  async function until(look, { timeout = 30_000, chat } = {}) {
+  async function until(look, { timeout = PATIENCE_MS, chat } = {}) {
     const deadline = Date.now() + timeout
     let since = 0
     while (Date.now() < deadline) {

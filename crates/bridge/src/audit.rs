@@ -9,7 +9,7 @@ use crate::{
     clock::now_ms,
     core::Core,
     routing::Place,
-    store::{Json, StoreError, json},
+    store::{Json, StoreError, json, readable},
 };
 
 const ENTRIES_KEPT: i64 = 100_000;
@@ -101,6 +101,7 @@ pub async fn page(core: &Core, before: Option<i64>) -> Result<Page, StoreError> 
             .query_map([before.unwrap_or(i64::MAX)], |row| {
                 Ok(Row { id: row.get("id")?, at_ms: row.get("at_ms")?, entry: json(row, "entry")? })
             })?
+            .filter_map(readable)
             .take(PAGE_SIZE + 1)
             .collect()
     });

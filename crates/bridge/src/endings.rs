@@ -66,6 +66,14 @@ fn advice(code: &str) -> Text {
     }
 }
 
+pub fn recalled() -> Text {
+    text!("Recalled, so it will not run.", "消息已撤回，不会执行。")
+}
+
+pub fn nothing_running() -> Text {
+    text!("Nothing is running.", "当前没有正在进行的任务。")
+}
+
 pub fn postponed() -> Text {
     text!(
         "dsh stopped before this turn had begun. It runs when dsh is back.",

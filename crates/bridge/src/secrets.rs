@@ -15,7 +15,8 @@ use crate::{
 
 pub const APP_SECRET: &str = "DSH_LARK_APP_SECRET";
 pub const MODEL_KEY: &str = "DEEPSEEK_API_KEY";
-const SECRET_SUFFIXES: [&str; 4] = ["_API_KEY", "_SECRET", "_TOKEN", "_PASSWORD"];
+const SECRET_SUFFIXES: [&str; 7] =
+    ["_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_SECRET", "_TOKEN", "_PASSWORD"];
 
 #[derive(Serialize, TS)]
 #[ts(export)]

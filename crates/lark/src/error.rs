@@ -154,7 +154,7 @@ fn by_plain_code(code: i64, message: &str) -> Option<ErrorKind> {
         // Only the message that we reply to is wrong, so the chat may still take ours.
         230001 if message.contains("message_id") => ErrorKind::TargetGone,
         230071 | 230072 => ErrorKind::NoThread,
-        1 | 1000040343 | 230049 | 300120 | 1069399 => ErrorKind::Transient,
+        1 | 1000040343 | 230049 | 300120 | 1069301 | 1069399 => ErrorKind::Transient,
         // The caller sees this only when a new token was refused too, and a later one may pass.
         _ if refuses_token(code) => ErrorKind::Transient,
         230022 | 230028 | 11312 | 1069306 => ErrorKind::Audit,

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use serde::Serialize;
 
 /// Several calls may be open at once. A call's future is dropped when opencode withdraws it or the run ends.
 #[async_trait]
@@ -22,7 +21,7 @@ pub enum Verdict {
     Reject(String),
 }
 
-#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Request {
     /// opencode's name for the tool.
     pub tool: String,
@@ -33,8 +32,7 @@ pub struct Request {
     pub paths: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase", tag = "kind")]
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub enum Action {
     Read,
     /// The [`Host::secret_files`](crate::Host::secret_files) are left out of the results.
@@ -65,7 +63,7 @@ impl Action {
 }
 
 /// A typed answer is accepted as well as the choices.
-#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Question {
     pub header: String,
     pub text: String,
@@ -73,7 +71,7 @@ pub struct Question {
     pub multiple: bool,
 }
 
-#[derive(Clone, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Choice {
     pub label: String,
     pub description: String,

@@ -71,14 +71,6 @@ pub struct SettingsError {
 const DAY_SECONDS: u64 = 24 * 60 * 60;
 
 impl Settings {
-    /// Reads and validates. Unlike plain deserializing, this names the field of a value with the wrong type.
-    pub fn from_json(json: serde_json::Value) -> Result<Self, SettingsError> {
-        let settings: Self = serde_path_to_error::deserialize(json)
-            .map_err(|error| SettingsError { field: error.path().to_string(), problem: error.inner().to_string() })?;
-        settings.validate()?;
-        Ok(settings)
-    }
-
     pub fn validate(&self) -> Result<(), SettingsError> {
         for (field, model) in [("model", &self.model), ("smallModel", &self.small_model)] {
             require(field, model.as_deref().is_none_or(is_model_id), "must have the form provider/model")?;
@@ -126,7 +118,7 @@ mod tests {
 
     #[test]
     fn missing_fields_take_their_defaults() {
-        let settings = Settings::from_json(json!({ "smallModel": "router/vendor/small" })).unwrap();
+        let settings = Settings::deserialize(json!({ "smallModel": "router/vendor/small" })).unwrap();
         assert_eq!(settings, Settings { small_model: Some("router/vendor/small".into()), ..Settings::default() });
     }
 
@@ -135,17 +127,13 @@ mod tests {
         for (json, field) in [
             (json!({ "model": "no-provider" }), "model"),
             (json!({ "smallModel": "provider/" }), "smallModel"),
-            (json!({ "permissions": "sometimes" }), "permissions"),
             (json!({ "directory": "relative" }), "directory"),
             (json!({ "command": " " }), "command"),
             (json!({ "command": "bin/opencode" }), "command"),
-            (json!({ "args": ["acp", 1] }), "args[1]"),
             (json!({ "env": { "A=B": "" } }), "env.A=B"),
-            (json!({ "idleSeconds": -1 }), "idleSeconds"),
             (json!({ "stallSeconds": 0 }), "stallSeconds"),
-            (json!({ "modle": "a/b" }), "modle"),
         ] {
-            assert_eq!(Settings::from_json(json).unwrap_err().field, field);
+            assert_eq!(Settings::deserialize(json).unwrap().validate().unwrap_err().field, field);
         }
     }
 }

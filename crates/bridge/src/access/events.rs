@@ -106,7 +106,7 @@ async fn menu(app: Arc<App>, event_id: String, by: OpenId, key: String) {
     }
     let line = format!("/{name}");
     let echo = Content::Text(line.clone());
-    match Backoff::persist(|| app.delivery.send_once(&address, &echo, &id)).await {
+    match app.delivery.outlast(|| app.delivery.send_once(&address, &echo, &id)).await {
         Ok(sent) if !sent.message_id.is_empty() => {
             let message = Message {
                 id: sent.message_id,

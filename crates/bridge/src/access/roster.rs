@@ -6,7 +6,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use ts_rs::TS;
 
-use crate::store::{Json, Store, StoreError, json};
+use crate::store::{Json, Store, StoreError, json, readable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -55,6 +55,7 @@ impl<T: Clone + Serialize + DeserializeOwned + Send + 'static> Table<T> {
         let rows = store.run(move |db| {
             db.prepare(&format!("SELECT id, record FROM {name} WHERE app = ?"))?
                 .query_map([key], |row| Ok((row.get("id")?, json(row, "record")?)))?
+                .filter_map(readable)
                 .collect()
         });
         Ok(Self { rows: rows.await?, store: store.clone(), name, app })

@@ -7,7 +7,7 @@ use super::{Answer, Command, Invocation, Outcome, config, help, passthrough, ses
 use crate::{
     access::Role,
     conversation::Overview,
-    files, quota,
+    endings, files, quota,
     routing::Place,
     sessions::{Activity, Entry, conversations},
 };
@@ -142,7 +142,7 @@ async fn ps(call: Invocation) -> Outcome {
     }
     let (more, elsewhere) = (visible.len().saturating_sub(MOST_LISTED), hidden.len());
     if visible.is_empty() {
-        notice = notice.line(text!("Nothing is running.", "当前没有正在进行的任务。"));
+        notice = notice.line(endings::nothing_running());
     } else if more > 0 {
         notice = notice.aside(text!("And {more} more.", "另有 {more} 个。"));
     }

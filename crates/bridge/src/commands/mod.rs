@@ -6,6 +6,7 @@ mod help;
 mod parse;
 mod passthrough;
 mod pickers;
+mod session_list;
 pub mod sessions;
 
 use std::sync::Arc;

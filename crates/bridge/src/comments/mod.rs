@@ -9,7 +9,6 @@ use serde_json::json;
 
 use crate::{
     app::App,
-    delivery::Backoff,
     files,
     routing::{Address, Place},
 };
@@ -20,7 +19,6 @@ const EARLIER_REPLIES: usize = 30;
 /// The event can come before its reply is readable.
 const LOOKS: usize = 4;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(700);
-const READ_WITHIN: Duration = Duration::from_secs(30);
 
 /// The content of a comment's message, once it is fetched. It reads as a text message.
 #[derive(Default, Serialize, Deserialize)]
@@ -48,8 +46,8 @@ impl Fetched {
 /// Fills in a comment's words, and leaves any other message as it is. `None` for one that cannot run, and is settled.
 pub async fn complete(app: &App, message: Message) -> Option<Message> {
     let Some(thread) = CommentThread::of(&message.chat) else { return Some(message) };
-    let why = match fetch(app, &thread, &message).await.inspect_err(|error| tracing::warn!(%error, "an unread comment"))
-    {
+    let fetched = fetch(app, &thread, &message).await;
+    let why = match fetched.inspect_err(|error| tracing::warn!(%error, "an unread comment")) {
         Ok(Some(fetched)) => return Some(Message { content: json!(fetched).to_string(), ..message }),
         Ok(None) => text!("it has been deleted.", "该评论已被删除。"),
         Err(error) => text!(
@@ -66,7 +64,7 @@ pub async fn complete(app: &App, message: Message) -> Option<Message> {
 
 async fn fetch(app: &App, thread: &CommentThread, message: &Message) -> Result<Option<Fetched>, lark::Error> {
     for _ in 0..LOOKS {
-        if let Some(Comment { quote, replies, .. }) = read(app, thread).await?
+        if let Some(Comment { quote, replies, .. }) = app.delivery.outlast(|| app.client.comment(thread)).await?
             && let Some(position) = replies.iter().position(|reply| reply.id == message.id)
         {
             let earlier = earlier(app, &Place::of(message), &replies[..position]).await;
@@ -75,19 +73,6 @@ async fn fetch(app: &App, thread: &CommentThread, message: &Message) -> Result<O
         tokio::time::sleep(BETWEEN_LOOKS).await;
     }
     Ok(None)
-}
-
-/// Waits through an outage, but not for a document that keeps failing while Lark is up: later messages wait behind it.
-async fn read(app: &App, thread: &CommentThread) -> Result<Option<Comment>, lark::Error> {
-    let ask = || app.client.comment(thread);
-    loop {
-        if let Ok(outcome) = tokio::time::timeout(READ_WITHIN, Backoff::persist(ask)).await {
-            return outcome;
-        }
-        if app.client.online_connections().await.is_ok() {
-            return ask().await;
-        }
-    }
 }
 
 async fn earlier(app: &App, place: &Place, replies: &[CommentReply]) -> Vec<Earlier> {

@@ -6,7 +6,7 @@ use cards::text;
 use lark::{Attachment, Body, Form, Item, Message, MessageId, OpenId};
 
 use super::{Draft, markup};
-use crate::{conversation::Request, files::briefly, host::agents::SessionSpec};
+use crate::{conversation::Request, delivery::Backoff, host::agents::SessionSpec};
 
 const MAX_BYTES: usize = 100_000;
 const MAX_DEPTH: usize = 5;
@@ -69,7 +69,7 @@ impl Draft<'_> {
     }
 
     async fn fetch(&self, id: &MessageId) -> Result<Vec<Item>, lark::Error> {
-        briefly(|| self.app.client.message(id)).await
+        Backoff::briefly(|| self.app.client.message(id)).await
     }
 
     pub(super) fn add_material(&mut self, what: &str, text: &str) {

@@ -10,6 +10,7 @@ use crate::{
     access::{Caller, Role},
     buttons::{Action, Press},
     delegations::service::Running,
+    endings,
     host::{
         EndReason,
         agents::{Cancel, Release, Withdraw},
@@ -90,7 +91,7 @@ impl Conversation {
             return Ok(text!("That turn has already ended.", "这一轮已经结束。"));
         } else {
             return Ok(match self.stop_delegations(|run| caller.controls(&run.people)) {
-                0 => text!("Nothing is running.", "当前没有正在进行的任务。"),
+                0 => endings::nothing_running(),
                 _ => text!("Stopped opencode's work in the background.", "已停止 opencode 的后台任务。"),
             });
         }

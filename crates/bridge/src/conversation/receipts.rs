@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cards::{Notice, Text, text};
 
 use super::{Conversation, Request, State};
-use crate::buttons::button;
+use crate::{buttons::button, endings};
 
 const QUEUE_LIMIT: usize = 50;
 
@@ -24,7 +24,7 @@ impl Fate {
             Self::Started => text!("No longer queued: its turn has come.", "排队结束，已开始处理。"),
             Self::Joined => text!("Added to the running turn.", "已加入当前这一轮。"),
             Self::Discarded => text!("Discarded.", "已丢弃。"),
-            Self::Recalled => text!("Recalled, so it will not run.", "消息已撤回，不会执行。"),
+            Self::Recalled => endings::recalled(),
             Self::NoAccess => text!("Not run: its sender no longer has access.", "未执行：发送者已没有使用权限。"),
             Self::Refused(why) => why.clone(),
         }

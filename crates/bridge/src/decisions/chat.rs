@@ -23,7 +23,7 @@ use crate::{
     delivery::AFTER_THE_TOAST,
     handoff,
     routing::{Address, Place},
-    store::{Json, json},
+    store::{Json, json, readable},
 };
 
 #[derive(Clone, Default)]
@@ -203,6 +203,7 @@ pub fn recover(app: &Arc<App>) {
     let left_open = app.core.store.run(move |db| {
         db.prepare("SELECT * FROM decision_cards WHERE app = ?")?
             .query_map([id], |row| Ok((row.get("notice")?, json(row, "closed")?)))?
+            .filter_map(readable)
             .collect::<Result<Vec<(String, Notice)>, _>>()
     });
     app.tasks.spawn("expire decisions", async move {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{
-    Answer, Approval, Asker, Choice, Decisions, Matter, Question, Response, card,
+    Answer, Approval, Asker, Choice, Decisions, Matter, Question, Response, controls,
     decision::{Decision, Ending, no_longer_open},
     subject::visible,
 };
@@ -138,7 +138,7 @@ fn as_question(approval: &Approval) -> Question {
         header: Some(format!("{en} · {zh}")),
         text: approval.reason.both(),
         detail: Some(approval.subject.parts().into_iter().map(fenced).collect::<Vec<_>>().join("\n\n")),
-        choices: card::verdicts(approval).map(choice).collect(),
+        choices: controls::verdicts(approval).map(choice).collect(),
         multiple: false,
     }
 }
@@ -148,7 +148,7 @@ fn as_meant(matter: &Matter, response: Response) -> Response {
     let (Matter::Approval(approval), Response::Answers { answers }) = (matter, &response) else { return response };
     match &answers[..] {
         [Answer { typed: Some(text), .. }] => Response::Feedback { text: text.clone() },
-        [Answer { selected, .. }] => card::verdicts(approval)
+        [Answer { selected, .. }] => controls::verdicts(approval)
             .find_map(|(label, verdict)| (selected[..] == [label.en]).then_some(verdict))
             .unwrap_or(Response::Reject),
         _ => Response::Reject,

@@ -7,6 +7,7 @@
 mod audience;
 mod card;
 mod chat;
+mod controls;
 mod decision;
 mod desk;
 mod desk_to_chat;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::record::{Delegation, Outcome};
-use crate::store::{Json, Store, StoreError, json};
+use crate::store::{Json, Store, StoreError, json, readable};
 
 const KEPT_RUNS: u32 = 1000;
 const PAGE_RUNS: u32 = 50;
@@ -85,7 +85,7 @@ pub async fn page(store: &Store, filter: Filter, still_running: Vec<String>) -> 
             let total: u32 = db.query_row(&format!("SELECT count(*) {matching}"), values, |row| row.get(0))?;
             let skipped = filter.page.saturating_mul(PAGE_RUNS);
             let select = format!("SELECT record, session {matching} ORDER BY number DESC LIMIT {skipped}, {PAGE_RUNS}");
-            let runs = db.prepare(&select)?.query_map(values, found)?.collect::<Result<_, _>>()?;
+            let runs = db.prepare(&select)?.query_map(values, found)?.filter_map(readable).collect::<Result<_, _>>()?;
             Ok(Page { runs, total, pages: total.div_ceil(PAGE_RUNS) })
         })
         .await

@@ -64,13 +64,8 @@ impl Bounds {
             let standings = places.filter_map(|place| Some(place.locate(path).ok()?.standing));
             standings.filter(|&standing| standing != Standing::Outside).max().unwrap_or(Standing::Outside)
         };
-        match paths.iter().map(standing).max() {
-            Some(Standing::Ordinary | Standing::Steering) => None,
-            Some(Standing::Secret) => Some(text!("This file may hold secrets.", "此文件可能含有密钥。")),
-            Some(Standing::Outside) | None => {
-                Some(text!("This reaches outside the workspace.", "此操作超出了工作区。"))
-            }
-        }
+        let worst = paths.iter().map(standing).max().unwrap_or(Standing::Outside);
+        (worst > Standing::Steering).then(|| crate::limits::concern(worst))
     }
 }
 

@@ -103,7 +103,7 @@ impl Writer {
             };
             let Err(error) = attempt.await else { return Ok(()) };
             match backoff.delay(&error) {
-                Some(delay) if !delivery.is_stuck(&backoff).await => tokio::time::sleep(delay).await,
+                Some(delay) if !delivery.is_stuck(&mut backoff).await => tokio::time::sleep(delay).await,
                 // Lark can refuse the write that meets the end of streaming, and take the next.
                 None if error.kind == ErrorKind::StreamingClosed && !refused_before => refused_before = true,
                 _ => return Err(error),
@@ -149,9 +149,9 @@ impl Writer {
         let (client, mut backoff) = (&self.delivery.client, Backoff::default());
         self.delivery.ensure_member(&self.head.origin.place.chat)?;
         while let Err(error) = card.write(client, closed).await {
-            if self.delivery.is_stuck(&backoff).await || !backoff.sit_out(&error).await {
+            if self.delivery.is_stuck(&mut backoff).await || !backoff.sit_out(&error).await {
                 let message = card.message.filter(|id| !id.is_empty()).ok_or(error)?;
-                return Backoff::persist(|| client.recall(&message)).await;
+                return self.delivery.outlast(|| client.recall(&message)).await;
             }
         }
         Ok(())

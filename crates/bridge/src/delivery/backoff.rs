@@ -10,12 +10,15 @@ const FIRST: Duration = Duration::from_millis(200);
 const LONGEST: Duration = Duration::from_secs(15);
 /// Trouble that takes a person or a new month is tried this many times less often.
 const PATIENCE: u32 = 4;
+const BRIEF_ATTEMPTS: usize = 4;
+const LONGEST_BRIEF_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Backoff {
     failures: u32,
     /// The latest failures in a row for which Lark gave no reason that time would cure.
     pub(super) unexplained: u32,
+    pub(super) lark_was_up: bool,
 }
 
 impl Backoff {
@@ -48,6 +51,19 @@ impl Backoff {
         let Some(delay) = self.delay(error) else { return false };
         tokio::time::sleep(delay).await;
         true
+    }
+
+    /// Tries again after a passing failure, but not for long: someone is waiting.
+    pub async fn briefly<T, F: Future<Output = Result<T, Error>>>(call: impl Fn() -> F) -> Result<T, Error> {
+        let mut backoff = Self::default();
+        for _ in 1..BRIEF_ATTEMPTS {
+            let outcome = call().await;
+            match outcome.as_ref().err().and_then(|error| backoff.delay(error)) {
+                Some(pause) if pause <= LONGEST_BRIEF_PAUSE => tokio::time::sleep(pause).await,
+                _ => return outcome,
+            }
+        }
+        call().await
     }
 
     /// Repeats `call` until it succeeds or fails for good.

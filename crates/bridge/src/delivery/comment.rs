@@ -28,11 +28,13 @@ impl Delivery {
         loop {
             let look = || self.client.has_commented(thread, &text, since_ms - CLOCK_SKEW_MS);
             // Where the thread cannot be read, twice is better than never.
-            if in_doubt && Backoff::persist(look).await.unwrap_or(false) {
+            if in_doubt && self.outlast(look).await.unwrap_or(false) {
                 return Ok(());
             }
             match self.client.answer_comment(thread, &text).await {
-                Err(error) if backoff.sit_out(&error).await => in_doubt = error.kind == ErrorKind::Transient,
+                Err(error) if !self.is_stuck(&mut backoff).await && backoff.sit_out(&error).await => {
+                    in_doubt = error.kind == ErrorKind::Transient;
+                }
                 // There is no simpler form to fall back on.
                 Err(error) if error.kind != ErrorKind::Audit => {
                     return Err(Error { kind: ErrorKind::ChatGone, ..error });

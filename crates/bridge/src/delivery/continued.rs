@@ -8,7 +8,7 @@ use lark::{CardId, CardWrite, MessageId};
 use rusqlite::{OptionalExtension, params};
 use serde_json::Value;
 
-use super::{AFTER_THE_TOAST, Backoff, Delivery, fallback::Form, reply::Writer};
+use super::{AFTER_THE_TOAST, Delivery, fallback::Form, reply::Writer};
 use crate::{
     clock::now_ms,
     recovery::carry_on,
@@ -50,7 +50,7 @@ impl Delivery {
                 db.query_row(take, params![app, turn_message], read).optional()
             });
             let Ok(Some((entity, card))) = prepared.await else { return };
-            if let Err(error) = Backoff::persist(|| delivery.replace(Option::as_ref(&entity), &shown, &card)).await {
+            if let Err(error) = delivery.outlast(|| delivery.replace(Option::as_ref(&entity), &shown, &card)).await {
                 tracing::warn!(%error, "a used Continue button stays");
             }
         });

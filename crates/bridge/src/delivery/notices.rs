@@ -186,7 +186,7 @@ impl Delivery {
                 Err(error) if error.kind == ErrorKind::Audit && !masked => {
                     (card, masked) = (without_contacts(card), true);
                 }
-                Err(error) if !self.is_stuck(&backoff).await && backoff.sit_out(&error).await => {}
+                Err(error) if !self.is_stuck(&mut backoff).await && backoff.sit_out(&error).await => {}
                 edited => return edited,
             }
         }

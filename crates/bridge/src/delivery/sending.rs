@@ -62,7 +62,7 @@ impl Delivery {
             };
             in_doubt |= error.is_some_and(|error| error.kind == ErrorKind::Transient);
             // The best way stays first in each round, so it wins when an outage ends.
-            if self.is_stuck(&backoff).await {
+            if self.is_stuck(&mut backoff).await {
                 let unquoted = address.targets.rchunks(1).next().filter(|_| address.targets.len() > 1);
                 let plain = plain.as_ref().filter(|_| backoff.unexplained > PLAIN_AFTER);
                 let detours = [unquoted.map(|last| (last, &content)), plain.map(|text| (&*address.targets, text))];
@@ -103,10 +103,23 @@ impl Delivery {
         Err(last)
     }
 
+    /// Repeats `call` through any outage, but gives up on one that is stuck, since each attempt is metered.
+    pub async fn outlast<T, F: Future<Output = Result<T, Error>>>(&self, call: impl Fn() -> F) -> Result<T, Error> {
+        let mut backoff = Backoff::default();
+        loop {
+            match call().await {
+                Err(error) if !self.is_stuck(&mut backoff).await && backoff.sit_out(&error).await => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
     /// Whether one call keeps failing while Lark is otherwise up. Asking is not metered.
-    pub(super) async fn is_stuck(&self, backoff: &Backoff) -> bool {
-        backoff.unexplained > STUCK_AFTER
-            && !self.client.online_connections().await.is_err_and(|error| error.kind == ErrorKind::Transient)
+    pub(super) async fn is_stuck(&self, backoff: &mut Backoff) -> bool {
+        let is_up = backoff.unexplained >= STUCK_AFTER
+            && !self.client.online_connections().await.is_err_and(|error| error.kind == ErrorKind::Transient);
+        // Before the last attempt too, or an outage may have ended just after it.
+        std::mem::replace(&mut backoff.lark_was_up, is_up) && is_up
     }
 
     /// Where history cannot be read the answer is no: twice is better than never.
@@ -118,13 +131,8 @@ impl Delivery {
         };
         self.ensure_member(chat).ok()?;
         let thread = address.lane.split_once('/').map(|(_, thread)| ThreadId::from(thread));
-        let mut backoff = Backoff::default();
-        let history = loop {
-            match self.client.history(chat, thread.as_ref(), since_ms - CLOCK_SKEW_MS, LOOK_BACK_MESSAGES).await {
-                Err(error) if !self.is_stuck(&backoff).await && backoff.sit_out(&error).await => {}
-                history => break history.ok()?,
-            }
-        };
+        let look = || self.client.history(chat, thread.as_ref(), since_ms - CLOCK_SKEW_MS, LOOK_BACK_MESSAGES);
+        let history = self.outlast(look).await.ok()?;
         let ours = |message: &Message| message.from_bot && (quoted.is_none() || message.parent.as_ref() == quoted);
         history.into_iter().map(|item| item.message).filter(ours).find_map(|message| {
             let shown = letters(&serde_json::from_str(&message.content).ok()?);

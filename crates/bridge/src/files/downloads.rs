@@ -16,11 +16,12 @@ use cards::Text;
 use lark::{Attachment, AttachmentKind, MessageId, ResourceKind};
 use tempfile::TempDir;
 
-use super::{blocking, briefly, pictures, reason};
+use super::{blocking, pictures, reason};
 use crate::{
     app::App,
     clock::now_ms,
-    store::{Json, Store, json},
+    delivery::Backoff,
+    store::{Json, Store, json, readable},
 };
 
 /// Lark's own limit.
@@ -51,7 +52,7 @@ pub async fn download(app: &App, workspace: &Path, message: &MessageId, what: &A
     let (workspace, staged, store) = (workspace.to_owned(), download.own_copy(), app.core.store.clone());
     let folder = blocking(move || prepare(&workspace)).await?;
     let kind = if what.kind == AttachmentKind::Image { ResourceKind::Image } else { ResourceKind::File };
-    let fetched = briefly(|| app.client.download(message, &what.key, kind, &staged, MAX_DOWNLOAD_BYTES)).await;
+    let fetched = Backoff::briefly(|| app.client.download(message, &what.key, kind, &staged, MAX_DOWNLOAD_BYTES)).await;
     fetched.map_err(|error| reason(&error))?;
     blocking(move || {
         identify(&mut download, kind)?;
@@ -136,6 +137,7 @@ async fn remove_before(store: &Store, time_ms: i64) {
     let old = store.run(move |db| {
         db.prepare("DELETE FROM downloads WHERE saved_ms < ? RETURNING path")?
             .query_map([time_ms], |row| json(row, "path"))?
+            .filter_map(readable)
             .collect::<Result<Vec<PathBuf>, _>>()
     });
     for path in old.await.unwrap_or_default() {

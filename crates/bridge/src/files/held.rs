@@ -16,7 +16,7 @@ use crate::{
     conversation::Request,
     inbox,
     routing::Place,
-    store::{Json, Store, StoreError, json},
+    store::{Json, Store, StoreError, json, readable},
 };
 
 const WAIT_FOR_QUESTION: Duration = Duration::from_secs(10);
@@ -59,7 +59,10 @@ impl Files {
                 let question = row.get::<_, Option<String>>("question")?.map(MessageId::from);
                 Ok(Held { message: json(row, "message")?, question, due_in: None })
             };
-            db.prepare("SELECT * FROM held WHERE app = ? ORDER BY rowid")?.query_map([key], read)?.collect()
+            db.prepare("SELECT * FROM held WHERE app = ? ORDER BY rowid")?
+                .query_map([key], read)?
+                .filter_map(readable)
+                .collect()
         });
         Ok(Self { held: Mutex::new(held.await?), store, app })
     }

@@ -11,7 +11,6 @@ use std::{
     io::{self, Read},
     path::PathBuf,
     sync::Arc,
-    time::Duration,
 };
 
 use cards::{Text, text};
@@ -22,27 +21,11 @@ pub use outgoing::{COMMANDS, send_bytes, show_pictures};
 pub use pictures::{PictureLimits, fit};
 pub use tool::QUESTIONS;
 
-use crate::{app::App, delivery::Backoff};
-
-const ATTEMPTS: usize = 4;
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+use crate::app::App;
 
 /// Starts the clean-up of old downloads.
 pub fn start(app: &Arc<App>) {
     app.tasks.spawn("clean up downloads", downloads::clean_up(app.clone()));
-}
-
-/// Tries again after a passing failure, but not for long: someone is waiting.
-pub async fn briefly<T, F: Future<Output = Result<T, lark::Error>>>(call: impl Fn() -> F) -> Result<T, lark::Error> {
-    let mut backoff = Backoff::default();
-    for _ in 1..ATTEMPTS {
-        let outcome = call().await;
-        match outcome.as_ref().err().and_then(|error| backoff.delay(error)) {
-            Some(pause) if pause <= LONGEST_PAUSE => tokio::time::sleep(pause).await,
-            _ => return outcome,
-        }
-    }
-    call().await
 }
 
 /// Why Lark would not give or take something, to follow a colon.

@@ -12,7 +12,7 @@ use lark::{Client, Content};
 use percent_encoding::percent_decode_str;
 use workspace::paths::{Standing, Workspace};
 
-use super::{PictureLimits, blocking, briefly, fit, pictures, read_up_to, reason};
+use super::{PictureLimits, blocking, fit, pictures, read_up_to, reason};
 use crate::{
     access::Role,
     app::App,
@@ -46,8 +46,8 @@ pub async fn send_bytes(app: &App, id: &str, address: &Address, name: &str, byte
         return Err(text!("it is empty, and Lark takes no empty file.", "文件为空，飞书不接收空文件。"));
     }
     let sending = async {
-        let file = Content::File(Backoff::persist(|| app.client.upload_file(name, bytes.clone())).await?);
-        Backoff::persist(|| app.delivery.send_once(address, &file, id)).await
+        let file = Content::File(app.delivery.outlast(|| app.client.upload_file(name, bytes.clone())).await?);
+        app.delivery.outlast(|| app.delivery.send_once(address, &file, id)).await
     };
     let sent = tokio::time::timeout(SEND_DEADLINE, sending).await;
     let sent = sent.map_err(|_| text!("Lark could not be reached in time.", "长时间无法连接飞书。"))?;
@@ -130,5 +130,5 @@ async fn upload(client: &Client, source: &Source, link: &str) -> Result<String, 
     let file = source.read(Path::new(&*percent_decode_str(link).decode_utf8_lossy()).into()).await?;
     let limits = if pictures::format_of(&file.bytes) == Some(ImageFormat::Gif) { GIF } else { PICTURE };
     let picture = fit(file.bytes, limits).await?;
-    briefly(|| client.upload_image(picture.bytes.clone())).await.map_err(|error| reason(&error))
+    Backoff::briefly(|| client.upload_image(picture.bytes.clone())).await.map_err(|error| reason(&error))
 }

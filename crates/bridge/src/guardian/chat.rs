@@ -14,6 +14,7 @@ use crate::{
     commands::{self, Command, Invocation, Line, Outcome},
     comments,
     conversation::Request,
+    endings,
     routing::{Address, Origin},
     store::StoreError,
 };
@@ -99,7 +100,7 @@ fn kept_id(message: &MessageId) -> String {
 pub fn recall(app: &App, message: &MessageId) {
     if is_on_duty(&app.core) {
         app.inbox.settle(message);
-        let recalled = text!("Recalled, so it will not run.", "消息已撤回，不会执行。");
+        let recalled = endings::recalled();
         app.delivery.revise(&kept_id(message), Notice::default().aside(recalled));
     }
 }

@@ -17,6 +17,7 @@ use crate::{
     app::App,
     audit::{self, Entry},
     commands::{first_word, unquote},
+    endings,
     routing::{Origin, Place},
 };
 
@@ -50,7 +51,7 @@ pub fn describe(duty: &Duty) -> Text {
 pub fn stop(duty: Option<&Duty>, task: Option<&str>) -> Text {
     let running = duty.and_then(|duty| duty.safe_mode.lock().as_ref()?.running.clone());
     let Some((_, stop)) = running.filter(|(id, _)| task.is_none_or(|task| task == id)) else {
-        return text!("Nothing is running.", "当前没有正在进行的任务。");
+        return endings::nothing_running();
     };
     stop.cancel();
     text!("Stopped.", "已停止。")

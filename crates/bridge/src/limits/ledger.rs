@@ -12,7 +12,7 @@ use crate::{
     clock::now_ms,
     core::Core,
     lanes::Lanes,
-    store::{Json, Store, StoreError, json},
+    store::{Json, Store, StoreError, json, readable},
 };
 
 /// By then a message, job or subagent has ended. Should one come back, [`Work::Tools`] answers for it.
@@ -96,6 +96,7 @@ async fn load(store: &Store) -> Result<HashMap<String, Speakers>, StoreError> {
     let reading = store.run(|db| {
         db.prepare("SELECT * FROM speakers")?
             .query_map([], |row| Ok((row.get("work")?, json(row, "speakers")?)))?
+            .filter_map(readable)
             .collect()
     });
     reading.await

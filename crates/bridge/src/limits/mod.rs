@@ -15,7 +15,7 @@ pub use gate::take_allowed_escalation;
 pub use ledger::Limits;
 use ledger::Work;
 pub use rights::{Rights, Speaker, Speakers};
-pub use rule::{Ruling, Use, rule};
+pub use rule::{Ruling, Use, concern, rule};
 use workspace::paths::Workspace;
 
 use crate::{

@@ -30,13 +30,17 @@ pub fn rule(workspace: &Workspace, tool_use: Use) -> Ruling {
     let standing = |path: &PathBuf| workspace.locate(path).map_or(Standing::Outside, |found| found.standing);
     match paths.iter().map(standing).max().filter(|&standing| standing > free) {
         None => Ruling::GoAhead,
-        Some(Standing::Outside) => {
-            Ruling::AskAdmin(text!("This reaches outside the workspace.", "此操作超出了工作区。"))
+        Some(standing) => Ruling::AskAdmin(concern(standing)),
+    }
+}
+
+/// Why someone is asked about a path that is not ordinary.
+pub fn concern(standing: Standing) -> Text {
+    match standing {
+        Standing::Outside => text!("This reaches outside the workspace.", "此操作超出了工作区。"),
+        Standing::Secret => text!("This file may hold secrets.", "此文件可能含有密钥。"),
+        _ => {
+            text!("This file steers the agent or runs by itself later.", "此文件会影响智能体的行为，或在之后自动运行。")
         }
-        Some(Standing::Secret) => Ruling::AskAdmin(text!("This file may hold secrets.", "此文件可能含有密钥。")),
-        Some(_) => Ruling::AskAdmin(text!(
-            "This file steers the agent or runs by itself later.",
-            "此文件会影响智能体的行为，或在之后自动运行。"
-        )),
     }
 }

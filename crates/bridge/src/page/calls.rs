@@ -20,7 +20,7 @@ use crate::{
     core::Core,
     decisions,
     delegations::service::{self as delegations, Filter, ModelTest},
-    doctor,
+    doctor, endings,
     guardian::service as guardian,
     host::agents::ModelChoice,
     sessions,
@@ -135,7 +135,7 @@ async fn owner_name(core: &Core) -> Option<String> {
 
 fn stop(app: &Arc<App>, key: &str) -> Result<Text, Text> {
     let conversation = app.conversations.all(app).into_iter().find(|conversation| conversation.place.key() == key);
-    let conversation = conversation.ok_or_else(|| text!("Nothing is running.", "当前没有正在进行的任务。"))?;
+    let conversation = conversation.ok_or_else(endings::nothing_running)?;
     audit::record(&app.core, Entry::new(Actor::Desk, "stop").at(&conversation.place));
     conversation.stop(&Caller { id: "".into(), role: Role::Owner }, None)
 }

@@ -9,7 +9,7 @@ use crate::{
     app::App,
     buttons::{Press, button},
     clock::now_ms,
-    intake,
+    endings, intake,
     routing::Address,
 };
 
@@ -59,7 +59,7 @@ pub async fn decide(Press { app, caller, place, argument, .. }: Press, run: bool
 
 pub async fn recall(app: &App, message: &MessageId) {
     if let Ok(Some(_)) = app.inbox.decide_late(message, false, |_| true).await {
-        let recalled = text!("Recalled, so it will not run.", "消息已撤回，不会执行。");
+        let recalled = endings::recalled();
         app.delivery.revise(&notice_id(message), Notice::default().aside(recalled));
     }
 }

@@ -21,7 +21,7 @@ use crate::{
         sessions::{SessionFacts, SurveySessions},
     },
     routing::Place,
-    store::{Json, Store, StoreError, json},
+    store::{Json, Store, StoreError, json, readable},
 };
 
 const SHORT_ID: usize = 8;
@@ -96,6 +96,7 @@ impl Catalog {
         let entries = store.run(move |db| {
             db.prepare("SELECT * FROM session_catalog WHERE app = ?")?
                 .query_map([key], |row| Ok((row.get("id")?, json(row, "entry")?)))?
+                .filter_map(readable)
                 .collect()
         });
         Ok(Self { entries: RwLock::new(entries.await?), store, app })

@@ -33,7 +33,7 @@ use crate::{
         agents::{ModelChoice, SessionSpec},
     },
     routing::{Origin, Place},
-    store::{Json, StoreError, json},
+    store::{Json, StoreError, json, readable},
 };
 
 const DEFAULT_WORKSPACE: &str = "dsh-lark-workspace";
@@ -104,7 +104,7 @@ impl Sessions {
         let index = core.store.run(move |db| {
             let mut index = Index::default();
             let mut select = db.prepare("SELECT record FROM conversations WHERE app = ?")?;
-            for record in select.query_map([key], |row| json(row, "record"))? {
+            for record in select.query_map([key], |row| json(row, "record"))?.filter_map(readable) {
                 index.put(record?);
             }
             Ok(index)

@@ -6,7 +6,7 @@ use cards::{Text, text};
 use parking_lot::RwLock;
 use rusqlite::params;
 
-use crate::store::{Json, Store, StoreError, json};
+use crate::store::{Json, Store, StoreError, json, readable};
 
 /// They all fit on one card, each with its button.
 const MOST_SAVED: usize = 40;
@@ -24,6 +24,7 @@ impl Workspaces {
         let saved = store.run(move |db| {
             db.prepare("SELECT * FROM workspaces WHERE app = ?")?
                 .query_map([key], |row| Ok((row.get("name")?, json(row, "path")?)))?
+                .filter_map(readable)
                 .collect()
         });
         Ok(Self { saved: RwLock::new(saved.await?), store, app })

@@ -166,3 +166,13 @@ async fn a_comment_that_lark_keeps_failing_to_read_is_given_up() {
     rig.hurried(rig.sees("oc_owner", "could not be read")).await;
     rig.rest().await;
 }
+
+#[tokio::test]
+async fn an_answer_that_a_document_keeps_failing_to_take_goes_to_the_direct_chat() {
+    let rig = Rig::start().await;
+    rig.sim.fail(Fault { endpoint: Some("comment.reply".into()), code: 1_069_301, times: None, ..Fault::default() });
+    let comment = serde_json::json!({ "file": "Doc1", "text": "<@bot> a question" });
+    rig.sim.write_comment(serde_json::from_value(comment).unwrap()).unwrap();
+    rig.hurried(rig.sees("oc_owner", "so the answer is here")).await;
+    assert!((2..10).contains(&rig.calls("comment.reply").len()));
+}

@@ -202,9 +202,9 @@ async fn a_chat_that_takes_nothing_is_named_to_the_asker_and_one_that_the_bot_le
 
     let said = rig.post(&left, Say { at_bot: true, ..Say::text("held") });
     rig.until("a card", || rig.shown(&left).pop()).await;
+    rig.until("the turn", || (rig.dsh.runs(&said.id) > 0).then_some(())).await;
     rig.sim.settled(rig.sim.set_bot_in_chat(&left, false, OWNER).unwrap().unwrap()).await;
     let before = rig.sim.calls(0).len();
-    rig.until("the turn", || (rig.dsh.runs(&said.id) > 0).then_some(())).await;
     rig.finish(&said);
     rig.rest().await;
     let sent = |call: &sim::Call| call.chat.as_ref() == Some(&left) && call.endpoint.starts_with("message.");

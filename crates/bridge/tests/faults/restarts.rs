@@ -5,7 +5,7 @@ use sim::{APP_ID, Effect, Fault, Say};
 
 use crate::{
     dsh::{closing, opening},
-    rig::{KEY, Rig, fault},
+    rig::{KEY, OTHER_KEY, Rig, fault},
 };
 
 const HOUR_MS: i64 = 3_600_000;
@@ -14,10 +14,13 @@ const HOUR_MS: i64 = 3_600_000;
 async fn a_cut_off_turn_keeps_its_text_and_continues_once_when_asked() {
     let mut rig = Rig::start().await;
     let said = rig.begin(&rig.chat()).await;
-    rig.dsh.emit_unlogged(&said.id, HostEvent::TextDelta { text: format!("Not logged yet: {KEY} here.\n\n") });
+    rig.dsh.emit_unlogged(
+        &said.id,
+        HostEvent::TextDelta { text: format!("Not logged yet: {KEY} and {OTHER_KEY} here.\n\n") },
+    );
     rig.sees(&said.chat, "here.").await;
     rig.until("the text to be stored", || (rig.rows("replies WHERE view LIKE '%here.%'") == 1).then_some(())).await;
-    assert_eq!(rig.rows(&format!("replies WHERE view LIKE '%{KEY}%'")), 0);
+    assert_eq!(rig.rows(&format!("replies WHERE view LIKE '%{KEY}%' OR view LIKE '%{OTHER_KEY}%'")), 0);
     let queued = rig.say(&said.chat, "queued").await;
     rig.kill().await;
     rig.boot().await;
@@ -145,6 +148,10 @@ async fn old_rows_are_pruned_and_a_damaged_one_costs_no_other() {
              INSERT INTO histories VALUES ('{APP_ID}', 'emptied', '{{\"top\":\"/a\",\"directory\":\"/a\"}}');
              UPDATE places SET active_ms = 0; UPDATE calls SET day = '2001-01-01';
              UPDATE conversations SET record = json_set(record, '$.active_ms', 0) WHERE place = '{}';
+             INSERT INTO speakers VALUES ('damaged', '[', NULL); INSERT INTO people VALUES ('{APP_ID}', 'damaged', '[');
+             INSERT INTO session_catalog VALUES ('{APP_ID}', 'damaged', '[');
+             INSERT INTO workspaces VALUES ('{APP_ID}', 'damaged', '[');
+             INSERT INTO held VALUES ('{APP_ID}', 'damaged', '[', NULL);
              INSERT INTO inbox SELECT app, 'damaged', '{{', received_ms, 0 FROM inbox WHERE id = '{}'",
             old.id, old.chat, recent.id
         ))

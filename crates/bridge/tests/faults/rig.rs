@@ -16,6 +16,7 @@ use tokio::{runtime::Handle, sync::oneshot, time::sleep};
 use crate::dsh::{Dsh, HELD, closing, opening};
 
 pub const KEY: &str = "a-model-key-that-is-secret";
+pub const OTHER_KEY: &str = "one-that-has-no-known-shape";
 const PATIENCE: Duration = Duration::from_mins(2);
 
 struct Process {
@@ -94,7 +95,7 @@ impl Rig {
     pub async fn launch(&mut self) {
         let environment = json!({
             "DSH_LARK_APP_ID": APP_ID, "DSH_LARK_APP_SECRET": APP_SECRET, "DSH_LARK_DOMAIN": self.sim.url(),
-            "DSH_LARK_OWNER": OWNER, "DEEPSEEK_API_KEY": KEY,
+            "DSH_LARK_OWNER": OWNER, "DEEPSEEK_API_KEY": KEY, "AWS_SECRET_ACCESS_KEY": OTHER_KEY,
         });
         let options = json!({ "stateDir": self.state_dir(), "homeDir": self.home.path(), "environment": environment });
         let (dsh, (started, running)) = (self.dsh.clone(), oneshot::channel());

@@ -22,8 +22,7 @@ pub struct Run {
 }
 
 /// Questions go to the gate at every level.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Access {
     /// Reads and searches go to the gate, and all else is rejected.
     ReadOnly,
@@ -42,8 +41,7 @@ pub struct Session {
     pub spent: f64,
 }
 
-#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
 pub struct Progress {
     pub activity: Activity,
     pub tool_calls: u32,
@@ -51,8 +49,7 @@ pub struct Progress {
     pub model: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase", tag = "kind")]
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
 pub enum Activity {
     #[default]
     Starting,
@@ -69,8 +66,7 @@ pub enum Activity {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
     pub ending: Ending,
     /// The final message. If the run did not complete, the last thing that opencode said.
@@ -91,8 +87,7 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase", tag = "kind")]
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub enum Ending {
     Completed,
     Cancelled,
