@@ -129,6 +129,14 @@ describe('Feishu / Lark', () => {
     await sees('At dsh · stop')
   })
 
+  test('shows a page of the audit log from its top', async () => {
+    for (let round = 0; round < 100; round++) await change({ watchAfterSeconds: 100 + round })
+    await row('· stop').waitFor({ state: 'detached' })
+    await go('Older')
+    await sees('Page 2')
+    assert.ok((await page.locator('.lark-dense .lark-row').first().boundingBox()).y > 0)
+  })
+
   test("answers a chat's approval and question", async () => {
     const wider = { sandbox_permissions: 'danger-full-access', justification: 'It needs more.' }
     const questions = [{ id: 'colour', question: 'Which colour?', options: [{ label: 'Red' }, { label: 'Blue' }] }]
@@ -239,6 +247,21 @@ describe('OpenCode', () => {
     await notice.waitFor({ state: 'detached' })
     assert.deepEqual(await page.pageErrors(), [])
   })
+})
+
+test('words the audit log and a failure of opencode in Chinese', async () => {
+  const tab = await browser.openDsh(dsh, { locale: 'zh-CN' })
+  for (const name of ['设置', '飞书 / Lark', '审计日志']) await button(name, tab).click()
+  await sees('本机用户 · 断开连接', tab)
+  const titles = await tab.locator('.lark-dense .lark-text > :first-child').allInnerTexts()
+  assert.deepEqual(titles.filter(title => !/ · \p{Script=Han}/u.test(title)), [])
+
+  await change({ 'opencode.model': 'scripted/missing' })
+  await button('OpenCode', tab).click()
+  await until(async () => (await field('模型', tab).inputValue()) === 'scripted/missing', 'the model')
+  await button('测试模型', tab).click()
+  await sees(/^该模型不可用。.*\s原始信息：.*scripted\/missing/, tab)
+  await tab.close()
 })
 
 test("an error in a section leaves dsh's UI standing", async () => {

@@ -78,7 +78,7 @@ function Verdicts({ isPlan, always, respond }) {
       </Small>
       {always && <Small onClick={() => respond({ kind: 'alwaysAllow' })}>{t('Always allow', '始终允许')}</Small>}
       <Input className="lark-wide" aria-label={instead} placeholder={instead} onChange={e => setText(e.target.value)} />
-      <Small type="submit">{t('Reject', '拒绝')}</Small>
+      <Small type="submit">{isPlan ? t('Keep planning', '继续规划') : t('Reject', '拒绝')}</Small>
     </form>
   )
 }

@@ -1,6 +1,6 @@
 // The pieces that both sections are laid out with.
 import { Button, Pill } from '@deepseek-ai/dsh-client-ui-primitives'
-import { useId, useState } from 'react'
+import { useId, useRef, useState } from 'react'
 import { unreachable, useAction } from './calls.js'
 import { say, t } from './language.js'
 import { useIsCut, useTopic } from './live.js'
@@ -114,19 +114,30 @@ export const List = ({ empty, error, children }) =>
     <div>{children}</div>
   )
 
-/** Pages count from zero. @param {{page: number, hasNext: boolean, onTurn: (page: number) => void}} props */
-export const Pager = ({ page, hasNext, onTurn }) =>
-  (page > 0 || hasNext) && (
-    <div className="lark-controls lark-pager">
-      <Small disabled={page === 0} onClick={() => onTurn(page - 1)}>
+/**
+ * Stands below its list, in the same parent. Pages count from zero.
+ * @param {{page: number, hasNext: boolean, onTurn: (page: number) => void}} props
+ */
+export function Pager({ page, hasNext, onTurn }) {
+  const pager = useRef(/** @type {HTMLDivElement | null} */ (null))
+  /** @param {number} to */
+  function turn(to) {
+    pager.current?.parentElement?.scrollIntoView()
+    onTurn(to)
+  }
+  if (page === 0 && !hasNext) return null
+  return (
+    <div ref={pager} className="lark-controls lark-pager">
+      <Small disabled={page === 0} onClick={() => turn(page - 1)}>
         {t('Newer', '上一页')}
       </Small>
       <span className="lark-note">{t(`Page ${page + 1}`, `第 ${page + 1} 页`)}</span>
-      <Small disabled={!hasNext} onClick={() => onTurn(page + 1)}>
+      <Small disabled={!hasNext} onClick={() => turn(page + 1)}>
         {t('Older', '下一页')}
       </Small>
     </div>
   )
+}
 
 /** @param {{text: string, label?: string}} props */
 export function Copy({ text, label = t('Copy', '复制') }) {

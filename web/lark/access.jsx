@@ -23,7 +23,7 @@ export function Requests() {
             key={id}
             title={record.name}
             note={facts(id, moment(record.sinceMs))}
-            actions={[change(t('Admit', '同意'), 'admit', id), change(t('Ignore', '忽略'), 'ignore', id)]}
+            actions={[change(t('Admit', '批准'), 'admit', id), change(t('Ignore', '忽略'), 'ignore', id)]}
           />
         ))}
       </div>

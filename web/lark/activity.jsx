@@ -5,6 +5,7 @@ import { call } from '../calls.js'
 import { facts, moment, say, t } from '../language.js'
 import { usePage, useTopic } from '../live.js'
 import { ActionRow, List, Pager, Row } from '../parts.jsx'
+import { inWords } from './actions.js'
 
 /** @typedef {{nameOf: (id: string) => string}} Names */
 
@@ -50,7 +51,7 @@ export function Audit({ nameOf }) {
         {reply?.rows.map(({ id, atMs, actor, action, subject, place, refused }) => (
           <Row
             key={id}
-            title={facts(actor.kind === 'person' ? nameOf(actor.id) : actors[actor.kind], action)}
+            title={facts(actor.kind === 'person' ? nameOf(actor.id) : actors[actor.kind], inWords(action))}
             note={facts(subject && nameOf(subject), place && nameOf(place.split('/')[0]))}
           >
             {refused && <span className="lark-refused">{t('Refused', '已拒绝')}</span>}

@@ -57,7 +57,7 @@ export function General() {
         />
         <SwitchField
           field="watch"
-          label={t('Watch the desk', '关注本机会话')}
+          label={t('Watch sessions here', '关注本机会话')}
           note={t(
             'Tells the owner when a session here waits for a decision or ends a long turn',
             '本机会话等待答复或完成长任务时，通知所有者',

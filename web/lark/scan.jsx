@@ -69,7 +69,10 @@ export function Scan({ scan, mends }) {
         </Button>
         <label className="lark-controls lark-note">
           <input type="checkbox" checked={groupMessages} onChange={({ target }) => setGroupMessages(target.checked)} />
-          {t("Also read group messages that don't mention the bot", '同时读取群内未 @ 机器人的消息')}
+          {t(
+            "Also read group messages that don't mention the bot, for files and missed messages",
+            '同时读取群内未 @ 机器人的消息，用于接收文件和补收消息',
+          )}
         </label>
       </div>
     </div>
