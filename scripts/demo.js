@@ -20,6 +20,7 @@ const realModel = Boolean(process.env.DEEPSEEK_API_KEY)
 const inherited = ['DSH_LARK_PACE', 'DSH_LARK_LOG', ...(realModel ? REAL_MODEL_VARIABLES : [])]
 
 await buildDebug()
+console.log(scan ? 'Starting dsh…' : 'Starting dsh. It has no app at first; the demo then gives it one…')
 const { feishu, dsh, workspace, restart, close } = await startWorld({
   feishu: { roundTripMs: 40 },
   // The settings page cannot change what the environment fixes.

@@ -12,6 +12,7 @@ import { chinese, language, texts, translatePage } from './texts.js'
  */
 
 const BOT = 'ou_bot'
+const COMMANDS = ['/help', '/status', '/new', '/resume', '/worktree new', '/config', '/doctor']
 const query = new URLSearchParams(location.search)
 /** @type {{ users: Record<string, string>, chats: Chat[] }} */
 const { users, chats } = await control('status')
@@ -166,7 +167,7 @@ function wirePickers() {
 
 function wireComposer() {
   const field = byId('text')
-  field.placeholder = texts.message
+  field.placeholder = chat.user ? texts.message : texts.mentionBot
   field.addEventListener('keydown', (event) => {
     if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return
     event.preventDefault()
@@ -187,8 +188,10 @@ function wireComposer() {
 }
 
 async function offerSuggestions() {
-  const response = await fetch('/model/suggestions')
-  for (const prompt of await response.json()) {
+  /** @type {[en: string, zh: string][]} */
+  const scenes = await (await fetch('/model/suggestions')).json()
+  const prompts = scenes.map(([en, zh]) => (chinese ? zh : en))
+  for (const prompt of [...(chat.user ? [] : ['/invite group']), ...prompts, ...COMMANDS]) {
     const button = h('button', {}, prompt)
     button.addEventListener('click', () => sayText(chat.user ? prompt : `@${users[BOT]} ${prompt}`))
     byId('suggestions').append(button)
@@ -197,6 +200,7 @@ async function offerSuggestions() {
 
 addEventListener('unhandledrejection', ({ reason }) => toast('error', reason.message))
 translatePage()
+byId('group-hint').hidden = Boolean(chat.user)
 wirePickers()
 wireMessages()
 wireComposer()

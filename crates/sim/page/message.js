@@ -69,7 +69,7 @@ function body({ type, content, text }, users) {
  */
 export function excerpt({ from, card, text, type, recalled }, users) {
   const gist = recalled ? texts.recalled : card?.title || card?.summary || text || `[${type}]`
-  return `${texts.quote} ${users[from]}: ${gist.slice(0, 120)}`
+  return `${texts.quoting} ${users[from]}: ${gist.slice(0, 120)}`
 }
 
 /**

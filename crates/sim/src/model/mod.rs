@@ -39,7 +39,7 @@ pub fn router() -> Router {
         .route("/scripts", post(add_script))
         .route("/gates/{name}", get(await_gate).post(release_gate))
         .route("/requests", get(list_requests))
-        .route("/suggestions", get(async || Json(demo::suggestions())))
+        .route("/suggestions", get(async || Json(demo::suggestions().collect::<Vec<_>>())))
         .layer(DefaultBodyLimit::max(256 << 20))
         .with_state(Arc::default())
 }
@@ -47,7 +47,7 @@ pub fn router() -> Router {
 async fn complete(State(model): State<Arc<Model>>, headers: HeaderMap, Json(body): Json<request::Body>) -> Response {
     let request = Completion::new(&headers, body);
     let (script, step) = match request.purpose {
-        Purpose::Title => (None, Step::saying("Scripted session")),
+        Purpose::Title => (None, Step::saying(demo::title(&request).unwrap_or("Scripted session"))),
         Purpose::Compaction => (None, Step::saying("A scripted summary of the conversation so far.")),
         Purpose::Turn => match model.playback.lock().next_step(&request) {
             Some((script, step)) => (Some(script), step),

@@ -8,13 +8,20 @@ use std::num::{NonZeroU32, NonZeroUsize};
 
 use super::request::Completion;
 use super::script::{OrMark, Step};
-use scenes::{SCENES, Scene};
+use scenes::{Cue, SCENES, Scene};
 
 /// How the user messages start that dsh and opencode add by themselves.
 const HOST_NOTES: [&str; 3] = ["Current runtime context", "<system-reminder>", "The user switched this session"];
 
-pub fn suggestions() -> Vec<&'static str> {
-    SCENES.iter().filter_map(|scene| scene.suggestion).collect()
+/// Each in English and Chinese.
+pub fn suggestions() -> impl Iterator<Item = [&'static str; 2]> {
+    SCENES.iter().filter_map(|scene| scene.suggestion)
+}
+
+/// The suggestion that began the session, so that the demo's sessions can be told apart.
+pub fn title(request: &Completion) -> Option<&'static str> {
+    let mut prompts = suggestions().flatten().map(|prompt| prompt.trim_start_matches("/plan "));
+    prompts.find(|prompt| request.texts("user").any(|(_, text)| text.contains(prompt)))
 }
 
 pub fn step(request: &Completion) -> Step {
@@ -24,7 +31,8 @@ pub fn step(request: &Completion) -> Step {
     let tool_result = request.texts("tool").next_back().map(|(_, text)| text).unwrap_or_default();
 
     let play = scene_for(&prompt).map_or(scenes::greeting as scenes::Play, |scene| scene.play);
-    let mut step = play(&tool_result).into_iter().nth(replies).unwrap_or_else(|| Step::saying("That is all."));
+    let cue = Cue { result: &tool_result, chinese: prompt.contains(|letter| ('一'..='鿿').contains(&letter)) };
+    let mut step = play(&cue).into_iter().nth(replies).unwrap_or_else(|| Step::saying("That is all."));
     if let Some(name) = missing_tool(&step, request) {
         step = Step::saying(format!("This scene needs the tool `{name}`, which this session does not have."));
     }
@@ -55,7 +63,7 @@ mod tests {
     #[test]
     fn each_suggestion_selects_its_own_scene() {
         for suggestion in suggestions() {
-            assert_eq!(scene_for(suggestion).unwrap().suggestion, Some(suggestion));
+            assert_eq!(suggestion.map(|prompt| scene_for(prompt).unwrap().suggestion), [Some(suggestion); 2]);
         }
     }
 }
