@@ -8,6 +8,7 @@ import { runInNewContext } from 'node:vm'
 
 /** V8 hands freed pages back from another thread. */
 const RELEASE_MS = 1000
+const REST_MS = 500
 
 /** The patch entry that loads this file into dsh. */
 export const PROBE = { insert: [{ id: 'probe', name: import.meta.url }] }
@@ -21,11 +22,21 @@ async function ask(dsh, signal) {
 /** What dsh holds after a full garbage collection, without which the figures mostly tell when V8 last made one. */
 export const holdings = dsh => ask(dsh, 'SIGUSR2')
 
+/** dsh's figures once it is at rest: it goes on storing a turn after its end, with or without a bridge. */
+async function atRest(dsh) {
+  const readings = [await ask(dsh, 'SIGWINCH')]
+  do {
+    await sleep(REST_MS)
+    readings.unshift(await ask(dsh, 'SIGWINCH'))
+  } while (readings[0].cpuMs - readings[1].cpuMs > REST_MS / 20)
+  return { ...readings[0], stallMs: Math.max(...readings.map(it => it.stallMs)) }
+}
+
 /** Runs `work`, and adds dsh's processor time, its event loop's longest stall and the rise of its peak memory. */
 export async function withCost(dsh, work) {
-  const before = await ask(dsh, 'SIGWINCH')
+  const before = await atRest(dsh)
   const figures = await work()
-  const after = await ask(dsh, 'SIGWINCH')
+  const after = await atRest(dsh)
   return { ...figures, cpuMs: after.cpuMs - before.cpuMs, stallMs: after.stallMs, peakMb: after.peakMb - before.peakMb }
 }
 

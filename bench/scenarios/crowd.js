@@ -1,7 +1,7 @@
 // A hundred chats ask at the same moment.
 import { answerAtDesk, answerIn, USUAL } from '../lib/answer.js'
 import { withContender } from '../lib/contenders.js'
-import { fewer, interleaved, median } from '../lib/measure.js'
+import { interleaved, median } from '../lib/measure.js'
 import { withCost } from '../lib/probe.js'
 import { amount, figureTable, targetTable } from '../lib/report.js'
 
@@ -46,7 +46,7 @@ function sum(answers) {
 }
 
 export async function run({ repeats }) {
-  const results = await interleaved(Object.keys(RUNS), fewer(repeats), measure)
+  const results = await interleaved(Object.keys(RUNS), repeats, measure)
   const { floor, sdk, ours, harsh } = results
   const each = ({ cpuMs, clean }) => (cpuMs - floor.cpuMs) / clean
   return [
