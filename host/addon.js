@@ -5,8 +5,9 @@ import { basename, dirname } from 'node:path'
 /** @import { HostEvent } from '../types/HostEvent.js' */
 /** @import { Options } from '../types/Options.js' */
 
-/** Rust refuses a whole text for half an emoji, which a model's delta can be. @param {unknown} value */
-const encode = value => JSON.stringify(value ?? null, (_, part) => (typeof part === 'string' ? part.toWellFormed() : part))
+/** Rust refuses a whole JSON text for half an emoji, in which a model's text can end. @param {unknown} value */
+const encode = value =>
+  JSON.stringify(value ?? null, (_, part) => (typeof part === 'string' ? part.toWellFormed() : part))
 
 const require = createRequire(import.meta.url)
 
@@ -52,8 +53,13 @@ export function startPlugin(options, answer) {
   return {
     /** @param {string} session */
     follows: session => plugin.follows(session),
-    /** @param {string} session @param {HostEvent} event */
-    emit: (session, event) => plugin.onEvent(session, encode(event)),
+    /** @param {string} session @param {HostEvent} event @returns {boolean} whether Rust follows the session */
+    emit(session, event) {
+      if (event.kind === 'textDelta') return plugin.onText(session, event.text)
+      const isFollowed = plugin.follows(session)
+      if (isFollowed) plugin.onEvent(session, encode(event))
+      return isFollowed
+    },
     /**
      * Rust has seen the request, in order with the events, by the time this returns.
      * Aborting drops the work there and rejects.

@@ -12,10 +12,9 @@ export function sessionEvents({ ctx, plugin, pool, gaps }) {
 
   /** @param {string} session @param {HostEvent | undefined} event */
   function pass(session, event) {
-    if (!event || !plugin.follows(session)) return
+    if (!event || !plugin.emit(session, event)) return
     hasStreamed ||= event.kind === 'textDelta'
     if (event.kind === 'stepAnswered' && event.text) gaps[hasStreamed ? 'delete' : 'add'](NO_STREAM)
-    plugin.emit(session, event)
   }
 
   ctx.on('session/event', (session, event) => pass(session.id, fromSessionEvent(event)))
@@ -24,7 +23,7 @@ export function sessionEvents({ ctx, plugin, pool, gaps }) {
   ctx.on('agent/inbox/claimed', ({ agent, message }) => {
     const id = pool.spokenFor.get(message.id) ?? message.id
     pool.spokenFor.delete(message.id)
-    if (plugin.follows(agent.id)) for (const event of fromClaim(message, id)) plugin.emit(agent.id, event)
+    for (const event of fromClaim(message, id)) pass(agent.id, event)
   })
   ctx.on('agent/disposed', ({ agent }) => pass(agent.id, { kind: 'agentDisposed' }))
 }

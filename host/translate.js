@@ -35,7 +35,11 @@ export function fromSessionEvent({ type, data }) {
 /** @param {{content: readonly ContentBlock[]}} message */
 export const textOf = ({ content }) => content.map(block => (block.type === 'text' ? block.text : '')).join('')
 
-/** @param {SessionEventMap['user/message']} taken @param {string} [message] the id that Rust knows it by @returns {HostEvent[]} */
+/**
+ * @param {SessionEventMap['user/message']} taken
+ * @param {string} [message] the id that Rust knows it by
+ * @returns {HostEvent[]}
+ */
 export function fromClaim(taken, message = taken.id) {
   const claimed = /** @type {const} */ ({ kind: 'claimed', message, byPerson: taken.source.kind === 'user' })
   return claimed.byPerson ? [claimed, { kind: 'typed', message, text: textOf(taken) }] : [claimed]

@@ -30,7 +30,7 @@ export async function startShim({ services = {}, answers = {}, agent: fields } =
   const [events, questions] = [[], []]
   const rust = {
     follows: id => id === 'chat',
-    emit: (_, event) => events.push(event),
+    emit: (id, event) => id === 'chat' && events.push(event) > 0,
     async ask(name, request) {
       questions.push({ name, request })
       return answers[name]?.(request)

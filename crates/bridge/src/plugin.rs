@@ -88,13 +88,10 @@ impl Plugin {
         self.core.app().is_some_and(|app| app.sessions.place_of(session).is_some())
     }
 
-    /// Never waits: this runs on dsh's event loop.
-    pub fn on_event(&self, session: &str, event: HostEvent) {
-        if let Some(app) = self.core.app()
-            && let Some(place) = app.sessions.place_of(session)
-        {
-            app.conversation(&place).on_event(event);
-        }
+    /// Says whether the session is followed. Never waits: this runs on dsh's event loop.
+    pub fn on_event(&self, session: &str, event: HostEvent) -> bool {
+        let conversation = self.core.app().and_then(|app| Some(app.conversation(&app.sessions.place_of(session)?)));
+        conversation.map(|conversation| conversation.on_event(event)).is_some()
     }
 
     /// Answers the shim's question `name`. [`Self::abort`] with the same `id` drops the work.

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use bridge::host::{Host, Port};
+use bridge::host::{Host, HostEvent, Port};
 use napi::{
     Env, Error, Result, Status,
     bindgen_prelude::{FnArgs, Promise, PromiseRaw, create_custom_tokio_runtime, within_runtime_if_available},
@@ -67,6 +67,12 @@ impl Plugin {
     pub fn on_event(&self, session: String, event: String) -> Result<()> {
         self.0.on_event(&session, serde_json::from_str(&event)?);
         Ok(())
+    }
+
+    /// Nearly every event is a token, so those skip JSON, and the call of `follows`, which this answers too.
+    #[napi(catch_unwind)]
+    pub fn on_text(&self, session: String, text: String) -> bool {
+        self.0.on_event(&session, HostEvent::TextDelta { text })
     }
 
     #[napi(catch_unwind)]
