@@ -236,8 +236,11 @@ describe('changes', { concurrency: 4 }, () => {
     assert.match(merged.text, /Merged login into main/)
     assert.deepEqual([chat.read('README.md'), chat.git('status', '--short')], ['theirs\n', '?? AGENTS.md'])
     await feishu.click(merged, 'Remove the worktree')
-    await chat.sees(/Removed login[^]*back in/)
+    await chat.sees(/Removed login[^]*worktree's directory and the branch dsh\/login are deleted[^]*back in/)
     assert.deepEqual([chat.git('branch'), existsSync(`${chat.dir}.worktrees`)], ['* main', false])
+    for (const command of ['/diff', '/undo']) {
+      assert.match((await chat.command(command)).text, /made in \S+login, which no longer exists/)
+    }
   })
 
   test('in a worktree follow the project rules, and are discarded only after a confirmation', async () => {

@@ -4,7 +4,7 @@ use cards::{Button, Text, text};
 use futures_util::FutureExt;
 use workspace::git::{Location, Span};
 
-use super::{KEPT_DAYS, diff, explain, records::Record, undo};
+use super::{KEPT_DAYS, diff, explain, records::Record, undo, words};
 use crate::{
     access::{Caller, Role},
     app::App,
@@ -90,6 +90,9 @@ impl<'a> Asked<'a> {
 async fn find(app: &App, place: &Place, id: Option<&str>) -> Result<Option<(Record, Span)>, Text> {
     let record = app.changes.records.find(place, id).await;
     let record = record.map_err(|error| text!("The database failed: {error}", "数据库出错：{error}"))?;
+    if let Some(Record { location, .. }) = record.as_ref().filter(|record| !record.location.top.is_dir()) {
+        return Err(words::out_of_reach(&location.directory));
+    }
     Ok(record.and_then(|record| record.span().map(|span| (record, span))))
 }
 

@@ -90,6 +90,14 @@ pub fn doubted(doubt: Doubt) -> Text {
     }
 }
 
+pub fn out_of_reach(directory: &Path) -> Text {
+    text!(
+        "Those changes were made in {}, which no longer exists. They can't be shown or undone.",
+        "这些改动所在的目录 {} 已不存在，无法查看或撤销。",
+        name(directory)
+    )
+}
+
 pub fn explain(error: &Error) -> Text {
     match error {
         Error::NoGit => text!("This needs git, which is not installed.", "此功能需要 git，但尚未安装。"),
@@ -99,6 +107,7 @@ pub fn explain(error: &Error) -> Text {
                 "此功能需要 git，但工作区不在 git 仓库中。"
             )
         }
+        Error::Gone(path) => text!("The directory {} no longer exists.", "目录 {} 已不存在。", name(path)),
         Error::TooLarge(what) => text!("It is too much: {what}.", "超出上限：{what}。"),
         Error::NoCommit => {
             text!("The repository has no commit yet. Make one first.", "仓库中还没有提交，请先提交一次。")

@@ -146,7 +146,11 @@ async fn remove(call: &Invocation, worktree: &Worktree, force: bool) -> Outcome 
             return Ok(confirmation(call, name, cost).into());
         }
     }
-    let mut notice = Notice::titled(Tone::Success, text!("Removed {name}", "已移除 {name}"));
+    let branch = worktree.branch();
+    let mut notice = Notice::titled(Tone::Success, text!("Removed {name}", "已移除 {name}")).line(text!(
+        "The worktree's directory and the branch {branch} are deleted.",
+        "已删除该工作树的目录和分支 {branch}。"
+    ));
     if here(call).starts_with(&worktree.top) {
         match call.switch(force).change_directory(&worktree.origin.directory).await {
             Ok(switched) => notice = switched.cut_short.into_iter().fold(notice, Notice::line),
@@ -158,7 +162,7 @@ async fn remove(call: &Invocation, worktree: &Worktree, force: bool) -> Outcome 
     }
     app.worktrees.remove(worktree).await?;
     record(call, "remove worktree", worktree);
-    Ok(notice.aside(text!("Its directory and its branch are gone.", "其目录和分支均已删除。")).into())
+    Ok(notice.into())
 }
 
 fn confirmation(call: &Invocation, name: &str, cost: Text) -> Notice {

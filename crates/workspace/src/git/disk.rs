@@ -21,7 +21,8 @@ pub struct Disk(Dir);
 impl Disk {
     /// `root` was a real path when it was recorded, and must still be one.
     pub fn open(root: &Path) -> Result<Self> {
-        let directory = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
+        let directory =
+            Dir::open_ambient_dir(root, cap_std::ambient_authority()).map_err(|cause| Error::opening(root, cause))?;
         if dunce::canonicalize(root)? != root {
             return Err(Error::Redirected(root.to_owned()));
         }

@@ -37,7 +37,7 @@ pub struct Location {
 
 impl Location {
     pub fn find(directory: &Path) -> Result<Self> {
-        let directory = dunce::canonicalize(directory)?;
+        let directory = dunce::canonicalize(directory).map_err(|cause| Error::opening(directory, cause))?;
         let is_top = |top: &&Path| top.join(".git").is_file() || top.join(".git/HEAD").is_file();
         let top = directory.ancestors().find(is_top).ok_or(Error::NoRepository)?.to_owned();
         Ok(Self { top, directory })

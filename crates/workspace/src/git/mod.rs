@@ -15,7 +15,10 @@ mod status;
 mod undo;
 mod worktree;
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 pub use changes::{Change, Changes, Kind, Lines, Patch, Span};
 pub use history::{History, LARGEST_FILE, Location, Snapshot};
@@ -29,6 +32,8 @@ pub enum Error {
     NoGit,
     #[error("the directory is not in a git repository")]
     NoRepository,
+    #[error("{} no longer exists", .0.display())]
+    Gone(PathBuf),
     #[error("{0}")]
     TooLarge(String),
     #[error("the repository has no commit yet")]
@@ -53,6 +58,13 @@ pub enum Error {
     Failed { command: String, cause: String },
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Error {
+    /// Why `directory` could not be opened.
+    fn opening(directory: &Path, cause: io::Error) -> Self {
+        if cause.kind() == io::ErrorKind::NotFound { Self::Gone(directory.to_owned()) } else { cause.into() }
+    }
 }
 
 type Result<T> = std::result::Result<T, Error>;

@@ -23,6 +23,7 @@ const NOWHERE: &str = "/dev/null";
 /// How to run git on one git directory and work tree. Both are named outright, so git discovers neither.
 #[derive(Clone)]
 pub struct Git {
+    directory: PathBuf,
     work_tree: PathBuf,
     settings: Vec<String>,
     environment: Vec<(&'static str, OsString)>,
@@ -31,15 +32,20 @@ pub struct Git {
 impl Git {
     /// In a repository's own git directory. Only for commands that never look into the files of the work tree.
     pub fn untrusted(git_dir: &Path, work_tree: &Path) -> Self {
-        Self { work_tree: work_tree.to_owned(), settings: Vec::new(), environment: Vec::new() }
-            .env("GIT_DIR", git_dir)
-            .env("GIT_WORK_TREE", work_tree)
-            // A partial clone would fetch what it lacks, with a command of its choice.
-            .env("GIT_ALLOW_PROTOCOL", "none")
-            .env("GIT_NO_LAZY_FETCH", "1")
-            .set("core.hooksPath", NOWHERE)
-            .set("core.fsmonitor", "")
-            .set("submodule.recurse", "false")
+        Self {
+            directory: git_dir.to_owned(),
+            work_tree: work_tree.to_owned(),
+            settings: Vec::new(),
+            environment: Vec::new(),
+        }
+        .env("GIT_DIR", git_dir)
+        .env("GIT_WORK_TREE", work_tree)
+        // A partial clone would fetch what it lacks, with a command of its choice.
+        .env("GIT_ALLOW_PROTOCOL", "none")
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .set("core.hooksPath", NOWHERE)
+        .set("core.fsmonitor", "")
+        .set("submodule.recurse", "false")
     }
 
     /// In a git directory of ours. The user's configuration is left out too, since attributes could call its filters.
@@ -119,8 +125,14 @@ impl Git {
             _ if status.code().is_some_and(|code| statuses.contains(&code)) => Ok((status.success(), output?)),
             Err(error) if complaint.is_empty() => Err(error),
             _ if complaint.is_empty() => Err(failed(status.to_string())),
-            _ => Err(failed(complaint)),
+            _ => Err(self.missing_directory().map_or_else(|| failed(complaint), Error::Gone)),
         }
+    }
+
+    /// Both were recorded earlier, and anyone may have deleted them since.
+    fn missing_directory(&self) -> Option<PathBuf> {
+        let is_missing = |path: &&PathBuf| path.is_absolute() && matches!(path.try_exists(), Ok(false));
+        [&self.work_tree, &self.directory].into_iter().find(is_missing).cloned()
     }
 
     fn command(&self, arguments: &[&str]) -> Command {

@@ -97,3 +97,26 @@ async fn bad_names_and_an_unborn_branch_are_refused() {
     assert!(matches!(sample.worktree("taken").await, Err(Error::NameTaken)));
     assert!(matches!(Sample::new(&[]).worktree("one").await, Err(Error::NoCommit)));
 }
+
+#[tokio::test]
+async fn a_recorded_directory_that_is_gone_is_named() {
+    fn gone<T>(outcome: Result<T, Error>) -> PathBuf {
+        match outcome.map(drop) {
+            Err(Error::Gone(path)) => path,
+            other => panic!("{other:?}"),
+        }
+    }
+    let sample = Sample::new(&[("app/a", "0")]);
+    let (history, tree) = (sample.history("app"), sample.worktree("one").await.unwrap());
+    let span = turn(&history, || sample.write("app/a", "1")).await;
+    let delete = |path: PathBuf| fs::remove_dir_all(&path).map(|()| path).unwrap();
+    sample.commit();
+
+    assert_eq!(delete(tree.top.clone()), gone(sample.merge(&tree).await));
+    assert_eq!(tree.top, gone(Location::find(&tree.top)));
+    assert_eq!(delete(sample.top.join("app")), gone(history.undo(&span).await));
+    assert_eq!(delete(sample.base.join("store")), gone(history.changes(&span).await));
+    assert_eq!(delete(sample.top.join(".git")), gone(sample.merge(&tree).await));
+    assert_eq!(delete(sample.top.clone()), gone(sample.merge(&tree).await));
+    assert_eq!(sample.top, gone(history.snapshot().await));
+}
