@@ -29,7 +29,10 @@ describe('access', { concurrency: true }, () => {
   })
 
   test('a stranger who addresses the bot in a group hears of it in private, and the owner learns where', async () => {
-    const [stranger, group] = await Promise.all([newPerson(world, 'Passer-by'), openChat(world, { kind: 'group', name: 'Sales' })])
+    const [stranger, group] = await Promise.all([
+      newPerson(world, 'Passer-by'),
+      openChat(world, { kind: 'group', name: 'Sales' }),
+    ])
     await feishu.acked(await feishu.addBot(group.id, stranger.id))
     for (const text of ['unheard in a group', '/status']) await group.say(text, { from: stranger.id, ack: true })
     const card = await requestOf(stranger)
@@ -39,6 +42,12 @@ describe('access', { concurrency: true }, () => {
     assert.deepEqual([(await stranger.chat.botMessages()).length, await group.botMessages()], [2, []])
     assert.doesNotMatch(JSON.stringify(await model.allRequests()), /unheard/)
     assert.match((await group.command('／invite　Ｇｒｏｕｐ')).text, /Everyone/)
+  })
+
+  test("the owner's card names a group that the bot was not seen to join, and says how to invite it", async () => {
+    const [stranger, group] = [await newPerson(world, 'Caller'), await openChat(world, { kind: 'group', name: 'Ops' })]
+    await group.say('unheard in Ops', { from: stranger.id })
+    assert.match((await requestOf(stranger)).text, /wrote in Ops, .*@ me there with \/invite group/)
   })
 
   test("a group's invitation holds only there, and a member's only in invited groups", async () => {
@@ -85,7 +94,8 @@ describe('access', { concurrency: true }, () => {
 
   test("the bot's menu runs a command with the person's rights", async () => {
     const { id, chat } = await newPerson(world, 'Menu user', 'user')
-    for (const [key, answer] of [['new_session', /new session/], ['reconnect', /Only an admin/], ['what', /not the name/]]) {
+    const items = [['new_session', /new session/], ['reconnect', /Only an admin/], ['what', /not the name/]]
+    for (const [key, answer] of items) {
       await feishu.event('application.bot.menu_v6', { operator: { operator_id: { open_id: id } }, event_key: key })
       await chat.sees(answer)
     }

@@ -6,7 +6,7 @@ use lark::{Client, OpenId};
 use parking_lot::Mutex;
 
 /// A name is never worth holding up a turn for long.
-const DEADLINE: Duration = Duration::from_secs(2);
+pub const DEADLINE: Duration = Duration::from_secs(2);
 
 pub struct Names {
     client: Client,

@@ -99,8 +99,8 @@ async fn change_group(call: &Invocation, change: fn(ChatId) -> Change) -> Outcom
         Some(id) => id.into(),
         None if here.direct => {
             return Err(text!(
-                "Send this in the group, or add the group's id (oc_…).",
-                "请在群里发送此命令，或在后面加上群 ID（oc_…）。"
+                "@ me with this in the group, or add the group's id (oc_…).",
+                "请在群里 @ 我并发送此命令，或在后面加上群 ID（oc_…）。"
             ));
         }
         None => here.chat.clone(),

@@ -18,7 +18,7 @@ use crate::{
     clock::now_ms,
     commands, decisions,
     delivery::Backoff,
-    intake,
+    intake, names,
     routing::{Address, Place},
 };
 
@@ -55,13 +55,22 @@ fn removed(app: &Arc<App>, chat: &ChatId) {
     enforce(app);
 }
 
+/// Asks Lark for a name that we do not know, and keeps it.
+pub(super) async fn group_name(app: &App, chat: &ChatId) -> String {
+    let is_known = app.access.groups.read().get(chat).is_some_and(|group| group.name.is_some());
+    if !is_known && let Ok(Ok(Some(name))) = tokio::time::timeout(names::DEADLINE, app.client.chat_name(chat)).await {
+        app.access.note_group(chat, |group| group.name = Some(clip(&name, LONGEST_NAME)));
+    }
+    app.access.name_of(chat)
+}
+
 impl Access {
     /// Whether the bot has been removed from this chat.
     pub fn has_left(&self, chat: &ChatId) -> bool {
         self.groups.read().get(chat).is_some_and(|group| group.left)
     }
 
-    /// The id stands in for the name of a group that we did not see the bot join.
+    /// The id stands in for a name that we do not know.
     pub(super) fn name_of(&self, chat: &ChatId) -> String {
         self.groups.read().get(chat).and_then(|group| group.name.clone()).unwrap_or_else(|| chat.to_string())
     }

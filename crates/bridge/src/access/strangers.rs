@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::{
     Role,
+    events::group_name,
     roster::{Person, Standing},
     service::{self, Change},
 };
@@ -20,7 +21,7 @@ use crate::{
 };
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
-/// Within so many days, so many requests that the owner has not admitted. Each costs two metered calls.
+/// Within so many days, so many requests that the owner has not admitted. Each costs a few metered calls.
 const MOST_REQUESTS: [(i64, usize); 2] = [(1, 10), (30, 50)];
 const REFUSALS_RECORDED_HOURLY: usize = 60;
 
@@ -44,8 +45,8 @@ pub(super) fn meet(app: &Arc<App>, person: &OpenId, place: &Place) {
     let Some(owner) = app.access.owner().filter(|_| !person.is_empty()) else { return };
     if app.access.personal_role(person) == Role::Member {
         let not_here = text!(
-            "That group is not invited. Write to me here, or ask an admin to send /invite group there.",
-            "该群尚未被邀请。你可以在这里和我单聊，或请管理员在群里发送 /invite group。"
+            "That group is not invited. Write to me here, or ask an admin to @ me there with /invite group.",
+            "该群尚未被邀请。你可以在这里和我单聊，或请管理员在群里 @ 我并发送 /invite group。"
         );
         return app.delivery.notify(&format!("uninvited:{person}"), &Address::person(person), not_here.into());
     }
@@ -59,9 +60,10 @@ pub(super) fn meet(app: &Arc<App>, person: &OpenId, place: &Place) {
     app.delivery.notify(&notice_id("told", person, since_ms), &Address::person(person), told);
 
     let (asking, person, direct) = (app.clone(), person.clone(), place.direct || place.is_comment());
-    let group = (!direct).then(|| app.access.name_of(&place.chat));
+    let chat = place.chat.clone();
     app.tasks.spawn("access request", async move {
-        let name = asking.names.of(&person).await;
+        let group = async { if direct { None } else { Some(group_name(&asking, &chat).await) } };
+        let (name, group) = tokio::join!(asking.names.of(&person), group);
         // Held until the card is queued, so that an answer from elsewhere finds a card to close.
         let mut people = asking.access.people.write();
         if people.get(&person).is_some_and(|known| known.standing == Standing::Asking) {
@@ -97,8 +99,9 @@ fn request_card(person: &OpenId, name: &str, group: Option<String>) -> Notice {
         ));
     let from_group = group.map(|group| {
         text!(
-            "They wrote in {group}, which is not invited. Admit opens only their direct chat; to open the group, send /invite group there.",
-            "对方在未邀请的群 {group} 里发了消息。批准后仅可单聊；如需开放该群，请在群里发送 /invite group。"
+            "They wrote in {group}, which is not invited. Admit opens only their direct chat; \
+             to open the group, @ me there with /invite group.",
+            "对方在未邀请的群 {group} 里发了消息。批准后仅可单聊；如需开放该群，请在群里 @ 我并发送 /invite group。"
         )
     });
     from_group.into_iter().fold(card, Notice::aside).buttons([
