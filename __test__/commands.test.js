@@ -79,7 +79,7 @@ describe('commands', { concurrency: true }, () => {
     for (const path of [dsh.home, join(dsh.home, 'lark'), '~/shortcut']) {
       assert.match(await reply(chat, `/cd ${path}`), /dsh's own directory/)
     }
-    assert.match(await reply(chat, '/cd nowhere'), /nowhere is not/)
+    assert.match(await reply(chat, '/cd nowhere'), /no directory \S+nowhere\./)
     assert.ok((await reply(chat, '/status')).includes(world.workspace))
   })
 
@@ -99,6 +99,36 @@ describe('commands', { concurrency: true }, () => {
     assert.equal(request.sessionId, sessionId)
     assert.match(saidBy('user', request), /desk-fact/)
     assert.ok((await reply(chat, '/status')).includes(cwd))
+  })
+
+  test('/resume with a number takes the session that was shown under it', async () => {
+    const chat = await openChat(world)
+    const older = await titled(chat, 'Numbered one')
+    await chat.command('/new')
+    await titled(chat, 'Numbered two')
+    await chat.command('/new')
+    assert.match(await reply(chat, '/resume numbered'), /1 · Numbered two[^]*2 · Numbered one/)
+    await titled(chat, 'Numbered three')
+    assert.match(await reply(chat, '/resume ２'), /Session resumed\s+Numbered one/)
+    assert.equal((await tell(chat, 'number-recall')).sessionId, older)
+  })
+
+  test('/resume with a number that may mean another list resumes nothing, and lists again', async () => {
+    const [direct, group] = [await openChat(world), await invitedGroup()]
+    await titled(direct, 'Private ledger')
+    await titled(group, 'Shared notes')
+    await group.command('/new')
+    const unsure = async (command, extra) =>
+      assert.match(await reply(group, command, extra), /Nothing was resumed[^]*1 · Shared notes/)
+    await unsure('/resume 1')
+    await unsure('/resume 2')
+    await unsure('/resume 1', { ageMs: 30_000 })
+    const others = await group.command('/resume all private ledger')
+    assert.match(others.text, /1 · Private ledger/)
+    await unsure('/resume --force 1', asMember)
+    await unsure('/resume 1')
+    await unsure('/resume 1', { replyTo: others })
+    assert.match(await reply(group, '/resume 1'), /Session resumed\s+Shared notes/)
   })
 
   test('a session that another conversation has moves only when confirmed', async () => {

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use crate::{
     access::{self, Access},
     changes::Changes,
+    commands::SessionLists,
     conversation::{self, Conversation, Conversations},
     core::Core,
     decisions,
@@ -49,6 +50,7 @@ pub struct App {
     pub intake: Intake,
     pub routing: Routing,
     pub sessions: Sessions,
+    pub session_lists: SessionLists,
     pub conversations: Conversations,
     pub delivery: Delivery,
     pub changes: Arc<Changes>,
@@ -72,6 +74,7 @@ impl App {
             intake: Intake::default(),
             routing: Routing::new(client.clone()),
             sessions: Sessions::load(core.clone(), id.clone()).await?,
+            session_lists: SessionLists::default(),
             conversations: Conversations::default(),
             changes: Changes::load(core.clone(), id.clone(), delivery.clone()).await?,
             worktrees: Worktrees::load(core.clone(), id).await?,

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use cards::{Notice, Text, text};
 use futures_util::{FutureExt, future::BoxFuture};
 pub use parse::{Line, first_word, keyword, parse, parse_text, path_argument, unquote};
+pub use session_list::SessionLists;
 
 use crate::{
     access::{self, Caller, Role},

@@ -9,8 +9,7 @@ pub use super::pickers::BUTTONS;
 use super::{
     Command, Invocation, Outcome, basic,
     parse::{first_word, unquote},
-    path_argument,
-    session_list::picker,
+    path_argument, session_list,
 };
 use crate::{
     access::Role,
@@ -27,7 +26,7 @@ pub const COMMANDS: &[Command] = &[
     },
     Command {
         names: &["resume", "sessions"],
-        usage: "[all] [words|id]",
+        usage: "[all] [words] | number | id",
         needs: Role::Member,
         help: || text!("Find an earlier session, or join one in dsh", "恢复以前的会话，或加入 dsh 中的会话"),
         run: |call| resume(call).boxed(),
@@ -203,8 +202,19 @@ fn workspaces(call: &Invocation) -> Notice {
 async fn resume(mut call: Invocation) -> Outcome {
     let force = call.take_force();
     let typed = unquote(&call.arguments);
-    let named = call.app.sessions.catalog.find(|entry| entry.is_called(typed));
-    let [entry] = &named[..] else { return Ok(picker(&call, &typed.to_lowercase()).await.into()) };
-    let outcome = call.switch(force).resume(&entry.id).await;
-    call.report_switch(outcome, text!("Session resumed", "已恢复会话"), "resume", &entry.id)
+    let id = if let Some(number) = session_list::number(typed) {
+        let Some(id) = call.app.session_lists.shown_under(number, &call.request).await else {
+            let again =
+                text!("Nothing was resumed. Choose a number from this list.", "未恢复任何会话。请从此列表中选择序号。");
+            return Ok(session_list::show(&call, "", Some(again)).await);
+        };
+        id
+    } else {
+        match &call.app.sessions.catalog.find(|entry| entry.is_called(typed))[..] {
+            [entry] => entry.id.clone(),
+            _ => return Ok(session_list::show(&call, &typed.to_lowercase(), None).await),
+        }
+    };
+    let outcome = call.switch(force).resume(&id).await;
+    call.report_switch(outcome, text!("Session resumed", "已恢复会话"), "resume", &id)
 }

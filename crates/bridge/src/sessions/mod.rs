@@ -210,10 +210,14 @@ impl Sessions {
                 "{path} is in dsh's own directory, which holds its keys. Choose another workspace with /cd.",
                 "{path} 位于 dsh 自己的目录中，其中存有密钥。请用 /cd 另选一个工作区。"
             )),
-            Ok(real) if workspace.is_absolute() && real.is_dir() => Ok(real),
+            _ if !workspace.is_absolute() => Err(text!(
+                "The workspace {path} is not an absolute path. Choose another with /cd.",
+                "工作区 {path} 不是绝对路径。请用 /cd 另选一个。"
+            )),
+            Ok(real) if real.is_dir() => Ok(real),
             _ => Err(text!(
-                "The workspace {path} is not the absolute path of a directory. Create it, or choose another with /cd.",
-                "工作区 {path} 不是一个已存在目录的绝对路径。请创建该目录，或用 /cd 另选一个。"
+                "There is no directory {path}. Create it, or choose another workspace with /cd.",
+                "找不到目录 {path}。请创建该目录，或用 /cd 另选一个工作区。"
             )),
         }
     }
