@@ -38,7 +38,8 @@ function scenes(world) {
     closed: (chat, card, pattern) =>
       chat.until(async () => (await chat.botMessages()).find(it => it.id === card.id && pattern.test(it.text))),
     /** What the model was told by the tool. */
-    result: async prompt => saidBy('tool', await model.untilRequest(prompt, (_, index) => index === 1)).split('\n').at(-1),
+    result: async prompt =>
+      saidBy('tool', await model.untilRequest(prompt, (_, index) => index === 1)).split('\n').at(-1),
   }
 }
 
@@ -152,7 +153,8 @@ describe('in the web profile', async () => {
       }
       const lost = { body: 'first page', ...AUDIT_REFUSAL }
       assert.match(await unseen('a-masked', ': https://user:x$(true)@host'), /masked here as a secret/)
-      assert.match(await unseen('a-lost', `: ${'x'.repeat(500)} first page ${'x'.repeat(30_000)}`, lost), /did not show/)
+      const long = `: ${'x'.repeat(500)} first page ${'x'.repeat(30_000)}`
+      assert.match(await unseen('a-lost', long, lost), /did not show/)
     })
 
     test('does not wait for the edit of its card', async () => {
@@ -232,7 +234,8 @@ describe('in the web profile', async () => {
     test('takes a form, from the member who asked and from no other', async () => {
       const [user, other, chat] = [feishu.member, await feishu.newUser('Other member'), await invitedGroup('group')]
       const targets = { question: 'Which targets?', options: options('Linux', 'macOS', 'Windows'), multi_select: true }
-      const { card } = await start(chat, 'q-form', asking(COLOUR, targets, { question: 'Anything else?' }), { from: user })
+      const three = asking(COLOUR, targets, { question: 'Anything else?' })
+      const { card } = await start(chat, 'q-form', three, { from: user })
       assert.deepEqual(mentions(card), [user])
       const form = { chosen0: '1', chosen1: ['0', '2'], typed2: 'Be quick' }
       assert.match((await feishu.click(card, 'Send', { from: user })).toast.content, /something first/)
@@ -249,14 +252,19 @@ describe('in the web profile', async () => {
     test('about a plan takes feedback or approval', async () => {
       const chat = await openChat(world)
       const propose = name => ({ tools: [{ name: 'exit_plan_mode', arguments: { plan: `# ${name}\n\n- Do **it**` } }] })
-      await model.script('p-review', propose('First'), propose('Second'), propose('Third'), 'Over.')
+      await model.script('p-review', ...['First', 'Second', 'Third', 'Last'].map(propose), 'Over.')
       await chat.say('/plan p-review')
       await feishu.click(await openCard(chat, /First\s+Do it/), 'Send feedback', { form: { typed0: 'Add tests' } })
       await openCard(chat, /Second/)
       await chat.say('Approve')
-      await feishu.click(await openCard(chat, /Third/), 'Approve')
-      const told = saidBy('tool', await model.untilRequest('p-review', (_, index) => index === 3))
-      assert.match(told, /feedback: Add tests\n.*feedback: Approve\nPlan approved/)
+      const third = await openCard(chat, /Third/)
+      await feishu.click(third, 'Keep planning')
+      await closed(chat, third, /Sent back for more planning by Owner/)
+      const last = await openCard(chat, /Last/)
+      await feishu.click(last, 'Approve')
+      await closed(chat, last, /Approved by Owner/)
+      const told = saidBy('tool', await model.untilRequest('p-review', (_, index) => index === 4))
+      assert.match(told, /feedback: Add tests\n.*feedback: Approve\n.*keep planning.*\nPlan approved/)
     })
   })
 

@@ -127,6 +127,7 @@ describe('Feishu / Lark', () => {
     assert.match((await chat.finished(sent)).card.texts.status, /^Stopped/)
     await go('Audit log')
     await sees('At dsh · stop')
+    await row('Owner · message').getByText('Direct chat with Owner').first().waitFor()
   })
 
   test('shows a page of the audit log from its top', async () => {
@@ -144,6 +145,7 @@ describe('Feishu / Lark', () => {
     await model.script('ask me twice', steps, 'Thanks.')
     const sent = await chat.say('ask me twice')
     await sees('touch approved # ⟨U+202E⟩')
+    await sees('From: Direct chat with Owner')
     await go('Allow once')
     await page.locator('.lark').getByRole('radio', { name: 'Blue' }).check()
     await go('Send')

@@ -3,9 +3,11 @@ import { Input, StateDot } from '@deepseek-ai/dsh-client-ui-primitives'
 import { useState } from 'react'
 import { call, useAction } from './calls.js'
 import { facts, moment, say, t } from './language.js'
+import { chatName, useNames } from './names.js'
 import { Group, inPage, Problem, Small } from './parts.jsx'
 
 /** @import { AskedQuestion } from '../types/AskedQuestion.js' */
+/** @import { ChatLabel } from '../types/ChatLabel.js' */
 /** @import { DecisionResponse } from '../types/DecisionResponse.js' */
 /** @import { QuestionAnswer } from '../types/QuestionAnswer.js' */
 /** @import { RunningDelegation } from '../types/RunningDelegation.js' */
@@ -27,7 +29,7 @@ export const Decisions = ({ decisions = [] }) =>
   )
 
 /** @param {{decision: WaitingDecision}} props */
-export function Decision({ decision: { id, matter, parts, askedMs, inChat } }) {
+export function Decision({ decision: { id, matter, parts, askedMs, inChat, chat } }) {
   const { run, refusal } = useAction()
   /** @type {Respond} */
   const respond = response => run(() => call('respond', [id, response]))
@@ -44,6 +46,7 @@ export function Decision({ decision: { id, matter, parts, askedMs, inChat } }) {
         <strong className="lark-text">{title}</strong>
         <span className="lark-note">{facts(inChat && t('Also in the chat', '聊天中也可处理'), moment(askedMs))}</span>
       </div>
+      {chat && <Source chat={chat} />}
       {matter.kind === 'approval' && <p className="lark-note">{say(matter.reason)}</p>}
       {parts.map(([label, part]) => (
         <figure key={label.en}>
@@ -64,6 +67,12 @@ export function Decision({ decision: { id, matter, parts, askedMs, inChat } }) {
       <Problem>{refusal?.message}</Problem>
     </article>
   )
+}
+
+/** @param {{chat: ChatLabel}} props */
+function Source({ chat }) {
+  const name = chatName(chat, useNames())
+  return <p className="lark-note">{t(`From: ${name}`, `来源：${name}`)}</p>
 }
 
 /** @param {{isPlan: boolean, always: boolean, respond: Respond}} props */

@@ -4,6 +4,7 @@ import { useState } from 'react'
 import { call } from '../calls.js'
 import { facts, moment, say, t } from '../language.js'
 import { usePage, useTopic } from '../live.js'
+import { chatName } from '../names.js'
 import { ActionRow, List, Pager, Row } from '../parts.jsx'
 import { inWords } from './actions.js'
 
@@ -48,11 +49,11 @@ export function Audit({ nameOf }) {
   return (
     <div className="lark-dense">
       <List empty={t('Nothing has happened yet.', '暂无记录。')} error={error}>
-        {reply?.rows.map(({ id, atMs, actor, action, subject, place, refused }) => (
+        {reply?.rows.map(({ id, atMs, actor, action, subject, chat, refused }) => (
           <Row
             key={id}
             title={facts(actor.kind === 'person' ? nameOf(actor.id) : actors[actor.kind], inWords(action))}
-            note={facts(subject && nameOf(subject), place && nameOf(place.split('/')[0]))}
+            note={facts(subject && nameOf(subject), chat && chatName(chat, nameOf))}
           >
             {refused && <span className="lark-refused">{t('Refused', '已拒绝')}</span>}
             <span className="lark-note">{moment(atMs)}</span>

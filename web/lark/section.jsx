@@ -1,7 +1,7 @@
-import { call, useReply } from '../calls.js'
 import { Decisions } from '../decisions.jsx'
 import { t } from '../language.js'
 import { useTopic } from '../live.js'
+import { useNames } from '../names.js'
 import { Section, Tabs } from '../parts.jsx'
 import { Access, Requests } from './access.jsx'
 import { Audit, Conversations } from './activity.jsx'
@@ -10,13 +10,8 @@ import { Doctor } from './doctor.jsx'
 import { General } from './general.jsx'
 
 export function LarkSection() {
-  const access = useTopic('access')
-  const owner = access?.owner
-  const { reply: ownerName } = useReply(() => (owner ? call('owner_name', null) : undefined), [owner])
-
-  const known = [...(access?.people ?? []), ...(access?.groups ?? [])]
-  /** @param {string} id of a person or a group */
-  const nameOf = id => (id === owner ? ownerName : known.find(it => it.id === id)?.record.name) ?? id
+  const owner = useTopic('access')?.owner
+  const nameOf = useNames()
 
   return (
     <Section

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{
+    chat_label::ChatLabel,
     clock::now_ms,
     core::Core,
     routing::Place,
@@ -41,12 +42,22 @@ pub struct Entry {
     /// What it was done to, such as a person, a tool or a path.
     subject: Option<String>,
     place: Option<String>,
+    /// A chat's id does not tell its kind.
+    #[serde(default)]
+    direct: bool,
     refused: bool,
 }
 
 impl Entry {
     pub fn new(actor: impl Into<Actor>, action: &str) -> Self {
-        Self { actor: actor.into(), action: action.to_owned(), subject: None, place: None, refused: false }
+        Self {
+            actor: actor.into(),
+            action: action.to_owned(),
+            subject: None,
+            place: None,
+            direct: false,
+            refused: false,
+        }
     }
 
     /// It is masked and shortened when it is recorded.
@@ -55,7 +66,8 @@ impl Entry {
     }
 
     pub fn at<'a>(self, place: impl Into<Option<&'a Place>>) -> Self {
-        Self { place: place.into().map(Place::key), ..self }
+        let place = place.into();
+        Self { place: place.map(Place::key), direct: place.is_some_and(|place| place.direct), ..self }
     }
 
     pub fn refused(self, refused: bool) -> Self {
@@ -81,6 +93,7 @@ pub struct Row {
     id: i64,
     #[ts(type = "number")]
     at_ms: i64,
+    chat: Option<ChatLabel>,
     #[serde(flatten)]
     entry: Entry,
 }
@@ -99,7 +112,7 @@ pub async fn page(core: &Core, before: Option<i64>) -> Result<Page, StoreError> 
     let reading = core.store.run(move |db| {
         db.prepare("SELECT * FROM audit WHERE id < ? ORDER BY id DESC")?
             .query_map([before.unwrap_or(i64::MAX)], |row| {
-                Ok(Row { id: row.get("id")?, at_ms: row.get("at_ms")?, entry: json(row, "entry")? })
+                Ok(Row { id: row.get("id")?, at_ms: row.get("at_ms")?, chat: None, entry: json(row, "entry")? })
             })?
             .filter_map(readable)
             .take(PAGE_SIZE + 1)
@@ -108,5 +121,8 @@ pub async fn page(core: &Core, before: Option<i64>) -> Result<Page, StoreError> 
     let mut rows: Vec<Row> = reading.await?;
     let older = (rows.len() > PAGE_SIZE).then(|| rows[PAGE_SIZE - 1].id);
     rows.truncate(PAGE_SIZE);
+    for Row { chat, entry, .. } in &mut rows {
+        *chat = entry.place.as_ref().and_then(|key| ChatLabel::of(core, &Place::from_key(key, entry.direct)));
+    }
     Ok(Page { rows, older })
 }

@@ -11,6 +11,7 @@ mod app;
 mod audit;
 mod buttons;
 mod changes;
+mod chat_label;
 pub mod cli;
 mod clock;
 mod commands;

@@ -27,6 +27,11 @@ impl Place {
     pub fn key(&self) -> String {
         self.thread.as_ref().map_or_else(|| self.chat.to_string(), |thread| format!("{}/{thread}", self.chat))
     }
+
+    pub fn from_key(key: &str, direct: bool) -> Self {
+        let (chat, thread) = key.split_once('/').map_or((key, None), |(chat, thread)| (chat, Some(thread.into())));
+        Self { chat: chat.into(), thread, direct }
+    }
 }
 
 /// A message in its place: the thing that we reply to.

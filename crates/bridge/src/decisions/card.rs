@@ -22,6 +22,7 @@ const SHELL_SYNTAX: &[char] = &['$', '`', ';', '|', '&', '(', '\'', '"', '<', '>
 
 pub struct Card {
     title: Text,
+    is_plan: bool,
     earlier: Vec<Notice>,
     last: Notice,
     /// Why the chat cannot show all of it, and so may not allow it.
@@ -59,7 +60,7 @@ impl Card {
                 "以上只是开头：该请求超过 {MOST_PAGES} 条消息，无法在聊天中完整显示。"
             ));
         }
-        Self { title, earlier, last, obstacle }
+        Self { title, is_plan: matches!(decision.matter, Matter::Plan { .. }), earlier, last, obstacle }
     }
 
     /// `place` is `None` for an admin's copy.
@@ -83,11 +84,13 @@ impl Card {
     /// The last page, once the decision has ended. `name` is that of the person who decided.
     pub fn closed(&self, ending: &Ending, name: Option<&str>) -> Notice {
         let tone = match ending {
+            Ending::Decided(Response::Reject | Response::Feedback { .. }, _) if self.is_plan => Tone::Muted,
             Ending::Decided(Response::Reject | Response::Feedback { .. }, _) => Tone::Error,
             Ending::Decided(..) => Tone::Success,
             _ => Tone::Muted,
         };
-        let card = self.last.clone().title(tone, self.title_of(self.earlier.len() + 1)).line(outcome(ending, name));
+        let card =
+            self.last.clone().title(tone, self.title_of(self.earlier.len() + 1)).line(self.outcome(ending, name));
         match ending {
             Ending::Decided(Response::Feedback { text }, _) => card.literal(clip(text, ANSWER_CHARS)),
             Ending::Decided(Response::Answers { answers }, _) => {
@@ -102,8 +105,34 @@ impl Card {
         Notice::titled(Tone::Muted, self.title_of(self.earlier.len() + 1)).aside(moved)
     }
 
-    pub fn receipt(ending: &Ending, name: Option<&str>) -> Notice {
-        Notice::default().aside(outcome(ending, name))
+    pub fn receipt(&self, ending: &Ending, name: Option<&str>) -> Notice {
+        Notice::default().aside(self.outcome(ending, name))
+    }
+
+    pub fn outcome(&self, ending: &Ending, name: Option<&str>) -> Text {
+        match ending {
+            Ending::Decided(response, Actor::Desk) => text!("{} in dsh.", "{}（在 dsh 中）。", self.verb(response)),
+            Ending::Decided(response, _) => match name {
+                Some(name) => text!("{} by {name}.", "{}（{name}）。", self.verb(response)),
+                None => text!("{}.", "{}。", self.verb(response)),
+            },
+            Ending::Dismissed => text!("Dismissed in dsh.", "已在 dsh 中关闭。"),
+            Ending::Expired => text!("Expired: the work that asked has ended.", "已失效：发起请求的任务已结束。"),
+            Ending::Unanswerable(why) if self.is_plan => text!("Not approved. {}", "未批准。{}", why),
+            Ending::Unanswerable(why) => text!("Rejected. {}", "已拒绝。{}", why),
+        }
+    }
+
+    fn verb(&self, response: &Response) -> Text {
+        match response {
+            Response::Allow if self.is_plan => text!("Approved", "已批准"),
+            Response::Allow => text!("Allowed", "已允许"),
+            Response::AlwaysAllow => text!("Allowed for this session", "本会话内已始终允许"),
+            Response::Reject if self.is_plan => text!("Sent back for more planning", "已退回，继续规划"),
+            Response::Reject => text!("Rejected", "已拒绝"),
+            Response::Feedback { .. } => text!("Sent back with feedback", "已退回并附上意见"),
+            Response::Answers { .. } => text!("Answered", "已回答"),
+        }
     }
 
     fn title_of(&self, page: usize) -> Text {
@@ -154,27 +183,4 @@ fn pose(pages: &mut Pages, question: &Question, number: usize, of: usize, masker
 fn in_short(answer: &Answer) -> String {
     let parts: Vec<_> = answer.selected.iter().chain(&answer.typed).map(String::as_str).collect();
     if parts.is_empty() { "—".into() } else { clip(&parts.join(", "), ANSWER_CHARS) }
-}
-
-pub fn outcome(ending: &Ending, name: Option<&str>) -> Text {
-    match ending {
-        Ending::Decided(response, Actor::Desk) => text!("{} in dsh.", "{}（在 dsh 中）。", verb(response)),
-        Ending::Decided(response, _) => match name {
-            Some(name) => text!("{} by {name}.", "{}（{name}）。", verb(response)),
-            None => text!("{}.", "{}。", verb(response)),
-        },
-        Ending::Dismissed => text!("Dismissed in dsh.", "已在 dsh 中关闭。"),
-        Ending::Expired => text!("Expired: the work that asked has ended.", "已失效：发起请求的任务已结束。"),
-        Ending::Unanswerable(why) => text!("Rejected. {}", "已拒绝。{}", why),
-    }
-}
-
-fn verb(response: &Response) -> Text {
-    match response {
-        Response::Allow => text!("Allowed", "已允许"),
-        Response::AlwaysAllow => text!("Allowed for this session", "本会话内已始终允许"),
-        Response::Reject => text!("Rejected", "已拒绝"),
-        Response::Feedback { .. } => text!("Sent back with feedback", "已退回并附上意见"),
-        Response::Answers { .. } => text!("Answered", "已回答"),
-    }
 }

@@ -139,7 +139,7 @@ impl Posting {
         };
         let origin = &self.audience.origin;
         if let Some(receipt) = &self.receipt {
-            keep_for_recovery(&self.app, receipt, Card::receipt(&Ending::Expired, None));
+            keep_for_recovery(&self.app, receipt, self.card.receipt(&Ending::Expired, None));
             self.app.delivery.notify(receipt, &origin.beside(), Notice::default().aside(waiting));
         } else if origin.place.is_comment() && !is_theirs {
             // It cannot be taken back, so it is said once for the whole turn.
@@ -177,7 +177,7 @@ impl Posting {
     }
 
     fn closed(&self, ending: &Ending, name: Option<&str>) -> impl Iterator<Item = (&str, Notice)> {
-        let receipt = self.receipt.as_deref().map(|receipt| (receipt, Card::receipt(ending, name)));
+        let receipt = self.receipt.as_deref().map(|receipt| (receipt, self.card.receipt(ending, name)));
         let card = self.card.closed(ending, name);
         self.copies.iter().map(move |copy| (copy.notice.as_str(), card.clone())).chain(receipt)
     }

@@ -103,7 +103,10 @@ impl Decision {
     }
 
     fn entry(&self, ending: &Ending) -> Entry {
+        let is_plan = matches!(self.matter, Matter::Plan { .. });
         let entry = match ending {
+            Ending::Decided(Response::Allow, by) if is_plan => Entry::new(by.clone(), "approved plan"),
+            Ending::Decided(_, by) if is_plan => Entry::new(by.clone(), "sent plan back"),
             Ending::Decided(Response::Allow, by) => Entry::new(by.clone(), "allowed once"),
             Ending::Decided(Response::AlwaysAllow, by) => Entry::new(by.clone(), "allowed always"),
             Ending::Decided(Response::Answers { .. }, by) => Entry::new(by.clone(), "answered"),

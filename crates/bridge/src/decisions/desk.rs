@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     audit::Actor,
+    chat_label::ChatLabel,
     host::{Call, host_call},
 };
 
@@ -33,6 +34,8 @@ pub struct WaitingDecision {
     #[ts(type = "number")]
     pub asked_ms: i64,
     pub in_chat: bool,
+    /// The conversation whose work asks. `None` for work in dsh's own UI.
+    pub chat: Option<ChatLabel>,
 }
 
 impl Decisions {
@@ -50,6 +53,7 @@ impl Decisions {
             },
             asked_ms: decision.asked_ms,
             in_chat: !decision.postings().is_empty(),
+            chat: decision.postings().iter().find_map(|posting| ChatLabel::of(&decision.core, posting.place())),
         };
         self.all().into_iter().map(view).collect()
     }

@@ -7,7 +7,7 @@ use futures_util::{FutureExt, future::join_all};
 use lark::{ChatId, Form, MessageId, OpenId};
 
 use super::{
-    Answer, Matter, Response, card,
+    Answer, Matter, Response,
     chat::{Arrived, Posting, not_whole},
     decision::{Decision, Ending, no_longer_open},
     typed,
@@ -111,7 +111,7 @@ impl Shown {
             self.posting.card.obstacle.clone().map_or(Ok(()), Err)?;
             self.arrived.as_ref().filter(|arrived| arrived.whole).ok_or_else(not_whole)?;
         }
-        let done = card::outcome(&Ending::Decided(response.clone(), person.into()), None);
+        let done = self.posting.card.outcome(&Ending::Decided(response.clone(), person.into()), None);
         self.decision.decide(response, person.into()).map(|()| done)
     }
 
