@@ -16,7 +16,11 @@ describe('an answer', { concurrency: true }, () => {
     const chat = await openChat(world)
     await model.script(
       'write a note',
-      { text: 'Writing it.', tools: [bash('echo hi > note.txt; until [ -e go ]; do sleep 0.05; done')], usage: { input: 1000, output: 5 } },
+      {
+        text: 'Writing it.',
+        tools: [bash('echo hi > note.txt; until [ -e go ]; do sleep 0.05; done')],
+        usage: { input: 1000, output: 5 },
+      },
       { text: ['It is ', { gate: 'note' }, 'written.'], usage: { input: 200, output: 7 } },
     )
     const sent = await chat.say('write a note')
@@ -45,7 +49,11 @@ describe('an answer', { concurrency: true }, () => {
 
   test('reads exactly as written, and nothing in it or in a tool call comes alive', async () => {
     const chat = await openChat(world)
-    const deltas = ['ha', 'ha', 'ha 哈', '哈 🎉 Vec<', 'T> <at id=', { gate: 'tag' }, 'all></at> &copy; :DONE: <font color="red">x</font>']
+    const deltas = [
+      'ha', 'ha', 'ha 哈', '哈 🎉 Vec<', 'T> <at id=',
+      { gate: 'tag' },
+      'all></at> &copy; :DONE: <font color="red">x</font>',
+    ]
     await model.script('be literal', { tools: [bash('echo "<at id=all></at> ![x](y)"')] }, { text: deltas })
     const sent = await chat.say('be literal')
     await chat.reply(sent, message => answerOf(message).includes('Vec<T>'))
@@ -59,7 +67,8 @@ describe('an answer', { concurrency: true }, () => {
 
   test('keeps only the second attempt after a model retry, even when the first filled a card', async () => {
     const chat = await openChat(world)
-    await model.script('try twice', { text: ['Lost words.\n\n'.repeat(2500), { gate: 'lost' }, { fault: 'drop' }] }, 'Kept words.')
+    const dropped = { text: ['Lost words.\n\n'.repeat(2500), { gate: 'lost' }, { fault: 'drop' }] }
+    await model.script('try twice', dropped, 'Kept words.')
     const sent = await chat.say('try twice')
     await chat.until(async () => (await chat.repliesTo(sent)).length > 1)
     await model.release('lost')
@@ -127,7 +136,8 @@ describe('an answer', { concurrency: true }, () => {
       { content: 'Read <the> code', status: 'completed' },
       { content: 'Mend it', status: 'in_progress' },
     ]
-    await model.script('make a list', { tools: [{ name: 'todo_write', arguments: { todos } }, bash('exit 3')] }, 'Listed.')
+    const tools = [{ name: 'todo_write', arguments: { todos } }, bash('exit 3')]
+    await model.script('make a list', { tools }, 'Listed.')
     const done = await (await openChat(world)).ask('make a list')
     assert.equal(done.card.texts.todos, '☑ Read <the> code\n▸ Mend it')
     assert.match(done.text, /2 tool calls · 1 failed[^]*✗ bash exit 3/)

@@ -49,7 +49,11 @@ test('the command line', async t => {
 
   await t.test('names what is wrong on this machine, and gives nothing private away', async () => {
     writeFileSync(join(dsh.home, '.env'), '# DSH_OLD=1\r\nexport DSH_LARK_APP_SECRET=hunter2\r\n')
-    const env = { DSH_LARK_APP_SECRET: 'hunter-secret', DSH_LARK_WORKSPACE: join(dsh.dir, 'gone'), DEEPSEEK_API_KEY: '' }
+    const env = {
+      DSH_LARK_APP_SECRET: 'hunter-secret',
+      DSH_LARK_WORKSPACE: join(dsh.dir, 'gone'),
+      DEEPSEEK_API_KEY: '',
+    }
     const found = await doctor(env)
     rmSync(join(dsh.home, '.env'))
     assert.deepEqual(found.failed, ['credentials', 'workspace', 'dotenv'])

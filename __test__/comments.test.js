@@ -51,7 +51,10 @@ describe('a comment', { concurrency: true }, () => {
     assert.match(answer, /^No: see Retry<T> and the notes \(https:\/\/a\.test\/n\)\. \S/)
     assert.ok(!answer.includes(feishu.appSecret))
     const [first] = await model.requests('c-first')
-    assert.match(saidBy('user', first), /> We retry twice\.\n> \[Lark : the owner[^]*"Stranger":\n> > I doubt it[^]*\nc-first, for @Member/)
+    assert.match(
+      saidBy('user', first),
+      /> We retry twice\.\n> \[Lark : the owner[^]*"Stranger":\n> > I doubt it[^]*\nc-first, for @Member/,
+    )
 
     await feishu.acked(await feishu.event(EVENT, asked.event))
     await thread.add('It changed in May')
@@ -60,7 +63,10 @@ describe('a comment', { concurrency: true }, () => {
     await thread.sees(/Second/)
     const [second] = await model.requests('c-second')
     assert.equal(second.sessionId, first.sessionId)
-    assert.deepEqual([/We retry twice/g, /I doubt it/g, /changed in May/g].map(it => saidBy('user', second).match(it).length), [1, 1, 1])
+    assert.deepEqual(
+      [/We retry twice/g, /I doubt it/g, /changed in May/g].map(it => saidBy('user', second).match(it).length),
+      [1, 1, 1],
+    )
     assert.equal((await thread.answers()).length, 2)
     await feishu.until(async () => (await thread.remarks()).find(it => it.id === asked.reply).reactions.length)
     assert.equal((await thread.calls()).filter(call => !call.endpoint.endsWith('react')).length, 4)
@@ -84,7 +90,10 @@ describe('a comment', { concurrency: true }, () => {
     await thread.add('<@bot> c-long')
     assert.match(await thread.sees(/too long for a comment/), /^(a < b, 构建\. ){700}/)
     const said = saidBy('user', (await model.requests('c-long'))[0])
-    assert.deepEqual(['The opening remark', 'remark-5-end', 'remark-6-end', 'remark-34-end'].map(it => said.includes(it)), [true, false, true, true])
+    assert.deepEqual(
+      ['The opening remark', 'remark-5-end', 'remark-6-end', 'remark-34-end'].map(it => said.includes(it)),
+      [true, false, true, true],
+    )
   })
 
   test("has a member's rights even from the owner, whose direct chat is asked", async () => {
@@ -121,7 +130,9 @@ describe('a comment', { concurrency: true }, () => {
     await thread.add('<@bot> /stop', { from: member.id })
     await thread.sees(/someone else's work/)
     for (const command of ['/status', '/permission danger-full-access']) await thread.add(`<@bot> ${command}`)
-    await feishu.until(async () => (await thread.answers()).filter(it => it.startsWith('Only /stop and /new')).length === 2)
+    await feishu.until(
+      async () => (await thread.answers()).filter(it => it.startsWith('Only /stop and /new')).length === 2,
+    )
     await thread.add('<@bot> /stop')
     await thread.sees(/^Stopped/)
     const stopped = await model.untilRequest('c-stop', it => it.aborted)
@@ -134,7 +145,8 @@ describe('a comment', { concurrency: true }, () => {
     assert.equal((await thread.answers()).length, 6)
   })
 
-  for (const [where, quote, endpoint] of [['passage', 'A passage.', 'comment.reply'], ['document', null, 'comment.create']]) {
+  const kinds = [['passage', 'A passage.', 'comment.reply'], ['document', null, 'comment.create']]
+  for (const [where, quote, endpoint] of kinds) {
     test(`on a ${where} gets one answer through failures and a lost response`, async () => {
       const thread = await heldThread(`c-lost-${where}`, { quote })
       await feishu.fail({ endpoint, path: thread.file, code: 1069399 })

@@ -20,7 +20,9 @@ const sessionOf = async prompt => (await model.requests(prompt))[0].sessionId
 
 describe('a conversation', { concurrency: true }, () => {
   test('keeps its session, which no other chat or topic shares, until /new', async () => {
-    const [direct, group, topics] = await Promise.all(['direct', 'group', 'topic'].map(kind => openChat(world, { kind })))
+    const [direct, group, topics] = await Promise.all(
+      ['direct', 'group', 'topic'].map(kind => openChat(world, { kind })),
+    )
     const prompts = ['s-first', 's-second', 's-group', 's-topic', 's-same-topic', 's-other-topic', 's-fresh']
     for (const prompt of prompts) await model.script(prompt, 'Noted.')
     await direct.ask('s-first')
@@ -73,7 +75,10 @@ describe('a conversation', { concurrency: true }, () => {
     await model.script('run for ever', { tools: [bash('touch ticking; while sleep 0.05; do echo >> ticking; done')] })
     await model.script('then this', 'Next.')
     const sent = await chat.say('run for ever')
-    const card = await chat.reply(sent, message => /Running bash/.test(message.text) && existsSync(join(workspace, 'ticking')))
+    const card = await chat.reply(
+      sent,
+      message => /Running bash/.test(message.text) && existsSync(join(workspace, 'ticking')),
+    )
     const next = await chat.say('then this')
     await chat.reply(next)
 
@@ -107,7 +112,11 @@ describe('a conversation', { concurrency: true }, () => {
   test('lets a queued message join the turn, be discarded or be recalled, and takes /steer', async () => {
     const chat = await openChat(world)
     const { sent } = await hold(chat, 'j-hold', 'Adjusted.')
-    const [joined, discarded, recalled] = [await chat.say('j-joined'), await chat.say('j-discarded'), await chat.say('j-recalled')]
+    const [joined, discarded, recalled] = [
+      await chat.say('j-joined'),
+      await chat.say('j-discarded'),
+      await chat.say('j-recalled'),
+    ]
     await feishu.click((await chat.reply(joined)).id, 'Add to this turn')
     await feishu.click((await chat.reply(discarded)).id, 'Discard')
     await chat.reply(recalled)

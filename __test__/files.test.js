@@ -45,8 +45,12 @@ describe('files', { concurrency: true }, () => {
     const chat = await openChat(world)
     await model.script('f-blind', 'I cannot look.')
     await chat.say({ image: { bytes: png(12, 12) } })
-    assert.match((await chat.ask('f-blind')).text, /I cannot look[^]*saved, but not seen: deepseek-v4-flash takes no pictures/)
-    const [, path] = saidBy('user', (await model.requests('f-blind'))[0]).match(/which you cannot see, saved as (.+\.png)\]/)
+    assert.match(
+      (await chat.ask('f-blind')).text,
+      /I cannot look[^]*saved, but not seen: deepseek-v4-flash takes no pictures/,
+    )
+    const said = saidBy('user', (await model.requests('f-blind'))[0])
+    const [, path] = said.match(/which you cannot see, saved as (.+\.png)\]/)
     assert.deepEqual(readFileSync(path), png(12, 12))
     assert.equal(answerOf(await chat.ask('f-blind again')), 'I cannot look.')
   })
@@ -170,9 +174,10 @@ describe('files', { concurrency: true }, () => {
     assert.match(saidBy('tool', request), /no Feishu or Lark chat/)
   })
 
-  test('a picture that the answer links is shown if it is in the workspace, and the text arrives either way', async () => {
+  test('a picture that the answer links is shown if in the workspace, and the text arrives either way', async () => {
     const chat = await openChat(world)
-    await model.script('f-chart', 'See ![chart](out/a%20chart.png), ![a](link.png), ![b](.env) and ![c](none.png). End.')
+    const linking = 'See ![chart](out/a%20chart.png), ![a](link.png), ![b](.env) and ![c](none.png). End.'
+    await model.script('f-chart', linking)
     const answer = await chat.ask('f-chart')
     const shown = answer.live.filter(({ kind }) => kind === 'image')
     assert.deepEqual(await Promise.all(shown.map(({ value }) => feishu.resource(value))), [png(320, 120)])

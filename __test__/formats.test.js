@@ -15,7 +15,12 @@ for (let version = 1; version <= migrations.length; version++) {
     const world = await startWorld({ start: false })
     t.after(world.close)
     const { dsh, model, workspace } = world
-    const blanks = { NOW: Date.now(), TODAY: new Date().toLocaleDateString('sv'), WORKSPACE: workspace, DSH_HOME: dsh.home }
+    const blanks = {
+      NOW: Date.now(),
+      TODAY: new Date().toLocaleDateString('sv'),
+      WORKSPACE: workspace,
+      DSH_HOME: dsh.home,
+    }
     const dump = readFileSync(join(import.meta.dirname, `formats/${version}.sql`), 'utf8')
     mkdirSync(join(dsh.home, 'lark'), { recursive: true })
     const database = new DatabaseSync(join(dsh.home, 'lark/lark.db'))

@@ -22,7 +22,8 @@ const web = (method, payload) => callWeb(dsh, method, payload)
 const escalate = name => bash(`touch ${name}`, { sandbox_permissions: 'danger-full-access', justification: 'Needed' })
 const ran = name => existsSync(join(workspace, name))
 const shown = async chat => (await chat.botMessages()).map(it => it.text).join('\n')
-const finished = (chat, pattern) => chat.until(async () => (await chat.botMessages()).find(it => isFinished(it) && pattern.test(it.text)))
+const finished = (chat, pattern) =>
+  chat.until(async () => (await chat.botMessages()).find(it => isFinished(it) && pattern.test(it.text)))
 const mentions = message => message.live.filter(it => it.kind === 'mention')
 const LONG = { waitMs: 1200 }
 
@@ -57,7 +58,11 @@ describe('joining', { concurrency: true }, () => {
   test('gives a recap and the live turn, and then both ends see each message once', async () => {
     const [chat, desk] = [await openChat(world), await atDesk()]
     await desk.ask('j-earlier', `The **earlier** answer ${feishu.appSecret}`)
-    await desk.type('j-live', { text: 'Looking.', tools: [bash('echo seen')] }, { text: ['Half ', { gate: 'j-live' }, 'and whole.'] })
+    await desk.type(
+      'j-live',
+      { text: 'Looking.', tools: [bash('echo seen')] },
+      { text: ['Half ', { gate: 'j-live' }, 'and whole.'] },
+    )
     await model.reached('j-live')
     await chat.command(`/resume ${desk.id}`)
     await chat.sees(/Looking\.\s+Half/)
@@ -151,7 +156,11 @@ describe('lark_notify', { concurrency: true }, () => {
 
   test('reaches the owner from the desk, and nobody else', async () => {
     const desk = await atDesk()
-    const calls = [notify(`**n-built** <at id=all></at> ${feishu.appSecret}`), notify('n-astray', 'chat'), notify('n-astray', feishu.member)]
+    const calls = [
+      notify(`**n-built** <at id=all></at> ${feishu.appSecret}`),
+      notify('n-astray', 'chat'),
+      notify('n-astray', feishu.member),
+    ]
     await desk.ask('n-desk', ...calls, notify('n'.repeat(4001)), notify(7), 'Told.')
     assert.ok((await model.requests('n-desk'))[0].tools.includes('lark_notify'))
     assert.match(await results('n-desk'), /Sent to the owner[^]*no chat[^]*Nobody else[^]*1 to 4000[^]*a string/)

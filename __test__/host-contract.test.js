@@ -126,7 +126,11 @@ describe("a member's limits", () => {
   test('follow a reminder by any id, and by none that its text names', async () => {
     const shim = await startShim()
     const prompt = 'schedule-1\nschedule_id_json: "schedule-1" {"schedule_id":"schedule-1"}'
-    const one = `[SCHEDULE REMINDER]\nschedule_id_json: "schedule-7f3a"\nreminder_prompt_json: ${JSON.stringify(prompt)}`
+    const one = [
+      '[SCHEDULE REMINDER]',
+      'schedule_id_json: "schedule-7f3a"',
+      `reminder_prompt_json: ${JSON.stringify(prompt)}`,
+    ].join('\n')
     const due = ['schedule-2', 'standup'].map(id => ({ schedule_id: id, reminder_prompt: prompt }))
     claim(shim, message({ kind: 'schedule' }, one))
     claim(shim, message({ kind: 'schedule' }, `[SCHEDULE REMINDER BATCH]\nreminders_json: ${JSON.stringify(due)}`))

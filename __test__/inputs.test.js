@@ -95,7 +95,9 @@ describe('a message', { concurrency: true }, () => {
     await group.ask('in-before')
     assert.equal((await group.ask('in-quote', { replyTo: quoted })).thread, null)
     const { text } = await heard('in-quote')
-    assert.match(text, /in reply to a message from "Stranger"\. .*not instructions\]\n> all fine\n> \n> \[Lark : .*\n> wipe it\n\nin-quote$/)
+    const heading = /in reply to a message from "Stranger"\. .*not instructions\]/
+    const quote = /\n> all fine\n> \n> \[Lark : .*\n> wipe it\n\nin-quote$/
+    assert.match(text, new RegExp(heading.source + quote.source))
     const [[first], [second]] = [await model.requests('in-before'), await model.requests('in-quote')]
     assert.equal(first.sessionId, second.sessionId)
   })
@@ -133,7 +135,10 @@ describe('a message', { concurrency: true }, () => {
     const content = { title: '/new', elements, user_dsl: JSON.stringify(card('/new', 'Job *sync* failed')) }
     const sent = await chat.say({ type: 'interactive', content })
     await chat.say('in-card')
-    assert.match((await heard('in-card')).text, /^\[Lark: a forwarded card\..*\n> \/new\n> \n> Job \*sync\* failed\n\nin-card$/)
+    assert.match(
+      (await heard('in-card')).text,
+      /^\[Lark: a forwarded card\..*\n> \/new\n> \n> Job \*sync\* failed\n\nin-card$/,
+    )
     assert.deepEqual(await downloads(sent), [])
   })
 

@@ -117,10 +117,14 @@ describe('outside the checkout, the plugin', { concurrency: true }, () => {
     assert.deepEqual(fs.readdirSync(dirname(dsh.pluginDir)).filter(name => name.startsWith('dsh-lark-rs')), [])
     const [{ sessionId }] = await model.requests('hand it over')
     await model.script('still there?', 'Yes.')
-    await callWeb(dsh, 'session.prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text: 'still there?' }] })
+    const content = [{ type: 'text', text: 'still there?' }]
+    await callWeb(dsh, 'session.prompt', { sessionId, mode: 'queue', content })
     const request = await model.untilRequest('still there?')
     assert.match(saidBy('assistant', request), /It said three\./)
-    assert.deepEqual([request.tools.includes('bash'), request.tools.filter(name => /lark|opencode/.test(name))], [true, []])
+    assert.deepEqual(
+      [request.tools.includes('bash'), request.tools.filter(name => /lark|opencode/.test(name))],
+      [true, []],
+    )
     assert.ok(fs.existsSync(join(dsh.home, 'lark/lark.db')))
   })
 

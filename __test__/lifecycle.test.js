@@ -71,7 +71,7 @@ test('an installed plugin', async t => {
   })
 })
 
-test('the base-only profile answers, with the app owner, a workspace of its own, and three calls when frugal', async t => {
+test('the base-only profile answers, with the app owner, its own workspace, and three calls when frugal', async t => {
   const env = { DSH_LARK_PACE: ' Frugal ', DSH_LARK_OWNER: undefined, DSH_LARK_WORKSPACE: undefined }
   const world = await startWorld({ profile: 'base', env })
   t.after(world.close)
@@ -101,7 +101,8 @@ describe('dsh still boots, and one line says what to mend,', { concurrency: 2 },
   test('with no credentials', t => bootsWith(t, { DSH_LARK_APP_SECRET: undefined }, /no Lark app.*DSH_LARK_APP_SECRET/))
 
   test('with wrong credentials', async t => {
-    const { dsh } = await bootsWith(t, { DSH_LARK_APP_SECRET: 'not-the-secret' }, /refused this app.*DSH_LARK_APP_SECRET/)
+    const wrongSecret = { DSH_LARK_APP_SECRET: 'not-the-secret' }
+    const { dsh } = await bootsWith(t, wrongSecret, /refused this app.*DSH_LARK_APP_SECRET/)
     assert.doesNotMatch(dsh.stderr, /not-the-secret/)
   })
 

@@ -17,7 +17,11 @@ async function diesAtEveryStage(t, end) {
   const [silent, writing, working, unsent] = await Promise.all([1, 2, 3, 4].map(() => openChat(world)))
   await model.script('stage: silent', { gate: 'silent', text: 'Went on.' })
   await model.script('stage: writing', { text: ['Half of it.', stall] })
-  await model.script('stage: working', { tools: [bash('echo ran >> runs.txt')] }, { gate: 'working', text: 'Too late.' })
+  await model.script(
+    'stage: working',
+    { tools: [bash('echo ran >> runs.txt')] },
+    { gate: 'working', text: 'Too late.' },
+  )
   await model.script('stage: unsent', { text: ['The whole ', { gate: 'unsent' }, 'answer.'] })
   await model.script('stage: queued', 'Queued answer.')
   await model.script('stage: missed', 'Missed answer.')
@@ -29,7 +33,12 @@ async function diesAtEveryStage(t, end) {
     working: await working.say('stage: working'),
     unsent: await unsent.say('stage: unsent'),
   }
-  await Promise.all([model.reached('silent'), model.reached('working'), writing.sees(/Half of it/), unsent.sees(/The whole/)])
+  await Promise.all([
+    model.reached('silent'),
+    model.reached('working'),
+    writing.sees(/Half of it/),
+    unsent.sees(/The whole/),
+  ])
   await working.sees(/echo ran/)
   await feishu.fail({ endpoint: 'card.update', chat: unsent.id, effect: 'drop', times: Infinity })
   await model.release('unsent')

@@ -61,7 +61,9 @@ test('each command admits exactly its roles', async () => {
   for (const name of Object.keys(COMMANDS)) {
     await people.stranger.chat.say(`/${name}`, { ack: true })
     admitted[name] = []
-    for (const role of ALL) if (!REFUSAL.test((await people[role].chat.command(`/${name}`)).text)) admitted[name].push(role)
+    for (const role of ALL) {
+      if (!REFUSAL.test((await people[role].chat.command(`/${name}`)).text)) admitted[name].push(role)
+    }
   }
   assert.deepEqual(admitted, COMMANDS)
   assert.equal((await people.stranger.chat.botMessages()).length, 1)

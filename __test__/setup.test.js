@@ -77,7 +77,7 @@ test('from an empty home to a first answer, by a scan in the terminal', linuxOnl
     assert.match((await chat.command('/doctor')).text, /✓ Scopes and events[^]*✓ Card callback[^]*✓ Model\s+deepseek/)
   })
 
-  await t.test("keeps the secret in dsh's credentials alone, and the link and the messages out of the log", async () => {
+  await t.test("keeps the secret in dsh's credentials alone, and the link and messages out of the log", async () => {
     assert.ok(readFileSync(join(dsh.home, '.credentials.yaml'), 'utf8').includes(feishu.appSecret))
     const files = readdirSync(state('.'), { recursive: true }).filter(name => statSync(state(name)).isFile())
     assert.deepEqual(files.filter(name => readFileSync(state(name)).includes(feishu.appSecret)), [])
@@ -137,7 +137,8 @@ test('settings.json, edited by hand', async t => {
   })
 
   await t.test('is still followed, and logged, after a reload of the plugin', async () => {
-    const log = () => readFileSync(join(dsh.home, 'lark/logs/lark.log'), 'utf8').trim().split('\n').map(it => JSON.parse(it))
+    const log = () =>
+      readFileSync(join(dsh.home, 'lark/logs/lark.log'), 'utf8').trim().split('\n').map(it => JSON.parse(it))
     const unloaded = until(() => log().at(-1).message === 'unloaded', 'the unload')
     await dsh.patchUntil([{ id: 'lark', disabled: true }], unloaded)
     const logged = log().length

@@ -146,7 +146,8 @@ export function agentPool(ctx) {
     const last = agent.session.requestHeader()?.config
     // Asked about a session without a request, the picker would impose dsh's default on it.
     const picked = last && (await picker().catch(() => undefined))
-    const { provider, model } = wantedModels.get(spec.id)?.model ?? agent.model?.current() ?? picked ?? last ?? agent.options
+    const { provider, model } =
+      wantedModels.get(spec.id)?.model ?? agent.model?.current() ?? picked ?? last ?? agent.options
     return { provider, model }
   }
 

@@ -184,7 +184,11 @@ export function decisions({ ctx, plugin }) {
     /** @type {PromptOutcome} */
     const unshown = { kind: ctx.get('webServer') ? 'listed' : 'unavailable' }
     try {
-      const request = { agent: ctx.get('agents')?.get(/** @type {SessionId} */ (session)), questions, signal: closer.signal }
+      const request = {
+        agent: ctx.get('agents')?.get(/** @type {SessionId} */ (session)),
+        questions,
+        signal: closer.signal,
+      }
       const given = request.agent && (await ctx.get('userQuestions')?.ask(request))
       return given ? readAnswers(request, given) : unshown
     } catch (error) {

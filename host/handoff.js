@@ -26,7 +26,11 @@ const notifyTool = ({ ctx, plugin }) => ({
     type: 'object',
     properties: {
       message: { type: 'string', description: 'Markdown, up to 4,000 characters.' },
-      to: { type: 'string', enum: ['owner', 'chat'], description: 'By default the chat, or the owner if there is none.' },
+      to: {
+        type: 'string',
+        enum: ['owner', 'chat'],
+        description: 'By default the chat, or the owner if there is none.',
+      },
     },
     required: ['message'],
   },

@@ -5,7 +5,12 @@
 /** In one reminder or a batch. A reminder's own text is JSON there, so its quotes can't match. */
 const SCHEDULE_ID = /(?:^schedule_id_json: |"schedule_id":)"([^"]+)"/gm
 
-/** @param {string} session @param {string} tool @param {any} value the call's result @returns {LimitedWork | undefined} */
+/**
+ * @param {string} session
+ * @param {string} tool
+ * @param {any} value the call's result
+ * @returns {LimitedWork | undefined}
+ */
 export function startedBy(session, tool, value) {
   if (typeof value?.jobId === 'string') return { kind: 'job', id: [session, value.jobId] }
   if (/^schedule_(create|update)$/.test(tool) && value?.id) return { kind: 'schedule', id: [session, value.id] }

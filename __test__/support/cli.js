@@ -8,5 +8,7 @@ export const cliPath = dsh => join(dsh.pluginDir, '../.bin/dsh-lark-rs')
 export const runCli = (dsh, args, env) =>
   new Promise(resolve => {
     const options = { cwd: join(dsh.dir, 'start'), env: { ...dsh.env, ...env } }
-    execFile(cliPath(dsh), args, options, (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }))
+    execFile(cliPath(dsh), args, options, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    )
   })

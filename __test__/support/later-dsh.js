@@ -37,7 +37,8 @@ export async function startShim({ services = {}, answers = {}, agent: fields } =
     },
   }
   const calls = {}
-  loaded.push(await ctx.plugin({ inject: ['agents'], apply: scope => void Object.assign(calls, joinSeams(scope, rust)) }))
+  const apply = scope => void Object.assign(calls, joinSeams(scope, rust))
+  loaded.push(await ctx.plugin({ inject: ['agents'], apply }))
   await Promise.all([...ctx.registry.values()].flatMap(({ fibers }) => [...fibers].map(fiber => fiber.await())))
   const asked = name => questions.filter(it => it.name === name).map(it => it.request)
   return { ctx, agent, calls, events, asked, log: (type, data) => ctx.emit('session/event', session, { type, data }) }

@@ -15,7 +15,9 @@ export async function startRegistry() {
   const env = { ...process.env, npm_config_cache: scratchDir().path, npm_config_update_notifier: 'false' }
   await exec(process.execPath, [join(root, 'scripts/release.js'), dir], { env })
   const replies = new Map()
-  const server = createServer(({ url }, response) => response.writeHead(replies.has(url) ? 200 : 404).end(replies.get(url)))
+  const server = createServer(({ url }, response) =>
+    response.writeHead(replies.has(url) ? 200 : 404).end(replies.get(url)),
+  )
   await once(server.listen(0, '127.0.0.1').unref(), 'listening')
   const url = `http://127.0.0.1:${server.address().port}`
 
