@@ -12,7 +12,7 @@ const BROWSER_ONLY = new Set(['export'])
 const DEADLINE_MS = 9 * 60_000
 
 /** @type {import('./lifecycle.js').Seam} */
-export function hostCommands({ ctx, pool }) {
+export function hostCommands({ ctx, on, pool }) {
   /** @type {AsyncLocalStorage<{session: string, message?: string}>} */
   const running = new AsyncLocalStorage()
   /** @type {HostCommand[] | undefined} */
@@ -21,7 +21,7 @@ export function hostCommands({ ctx, pool }) {
   const unfinished = new Set()
 
   // dsh marks the text of `/plan <text>` as typed by a person, which would leave its turn to the web UI.
-  ctx.on('session/event', (session, { type, data }) => {
+  on.sessionEvent((session, { type, data }) => {
     if (type !== 'agent/inbox/spliced') return
     const command = running.getStore()
     if (command?.session !== session.id || !command.message) return

@@ -90,7 +90,7 @@ function replay(turn, claimed) {
 
 /** @type {import('./lifecycle.js').Seam} */
 export function handoff(host) {
-  const { ctx, plugin, pool } = host
+  const { ctx, on, plugin, pool } = host
   /**
    * When each session's running turn began, and the few events that say what it is about.
    * @type {WeakMap<Session, {began: number, events: SessionEvent[], claimed?: SessionEventMap['user/message']}>}
@@ -105,8 +105,7 @@ export function handoff(host) {
   })
 
   // First, so that a conversation still has the turn when Rust looks whether it was shown.
-  ctx.on(
-    'session/event',
+  on.sessionEvent(
     (session, event) => {
       if (session.header.origin === 'subagent') return
       if (event.type === 'turn/start') running.set(session, { began: Date.now(), events: [] })
@@ -120,7 +119,7 @@ export function handoff(host) {
       const ended = { session: session.id, ms, reason: end.reason, exchange: exchangeOf(turn.events) }
       plugin.ask('handoff.turnEnded', ended).catch(() => {})
     },
-    { prepend: true },
+    { first: true },
   )
 
   return {

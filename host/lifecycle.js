@@ -12,6 +12,7 @@ import { hostGaps } from './gaps.js'
 import { guardian } from './guardian.js'
 import { handoff } from './handoff.js'
 import { toolLimits } from './limits.js'
+import { sharedListeners } from './listeners.js'
 import { models } from './models.js'
 import { settingsPage } from './page.js'
 import { report } from './report.js'
@@ -24,6 +25,7 @@ import { subagentProvider } from './subagents.js'
 /**
  * @typedef {object} Host
  * @property {Context} ctx
+ * @property {ReturnType<typeof sharedListeners>} on
  * @property {import('./addon.js').Plugin} plugin
  * @property {import('./agent-pool.js').AgentPool} pool
  * @property {Set<import('../types/HostGap.js').HostGap>} gaps what this dsh has shown that it lacks
@@ -93,7 +95,7 @@ export function load(ctx) {
 /** Joins the plugin to each seam that this dsh has. @param {Context} ctx @param {Host['plugin']} plugin */
 export function join(ctx, plugin) {
   /** @type {Host} */
-  const host = { ctx, plugin, pool: agentPool(ctx), gaps: new Set() }
+  const host = { ctx, on: sharedListeners(ctx), plugin, pool: agentPool(ctx), gaps: new Set() }
   /** @type {Calls} */
   const calls = {}
   for (const seam of SEAMS) {

@@ -7,7 +7,7 @@ import { fromClaim, fromSessionEvent, fromStreamFrame } from './translate.js'
 const NO_STREAM = { feature: 'streaming', lacks: 'agent/assistant-stream' }
 
 /** @type {import('./lifecycle.js').Seam} */
-export function sessionEvents({ ctx, plugin, pool, gaps }) {
+export function sessionEvents({ ctx, on, plugin, pool, gaps }) {
   let hasStreamed = false
 
   /** @param {string} session @param {HostEvent | undefined} event */
@@ -17,9 +17,8 @@ export function sessionEvents({ ctx, plugin, pool, gaps }) {
     if (event.kind === 'stepAnswered' && event.text) gaps[hasStreamed ? 'delete' : 'add'](NO_STREAM)
   }
 
-  ctx.on('session/event', (session, event) => pass(session.id, fromSessionEvent(event)))
-  // From dsh 0.1.5 on, deltas come here and are no longer session events.
-  ctx.on('agent/assistant-stream', ({ agent, frame }) => pass(agent.id, fromStreamFrame(frame)))
+  on.sessionEvent((session, event) => pass(session.id, fromSessionEvent(event)))
+  on.streamFrame(({ agent, frame }) => pass(agent.id, fromStreamFrame(frame)))
   ctx.on('agent/inbox/claimed', ({ agent, message }) => {
     const id = pool.spokenFor.get(message.id) ?? message.id
     pool.spokenFor.delete(message.id)

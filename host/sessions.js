@@ -27,8 +27,8 @@ function newsIn({ type, data }) {
 const opensTurn = ({ type }) => type === 'agent/inbox/spliced' || type === 'turn/start'
 
 /** @type {import('./lifecycle.js').Seam} */
-export function storedSessions({ ctx, plugin, pool }) {
-  ctx.on('session/event', ({ header }, event) => {
+export function storedSessions({ ctx, on, plugin, pool }) {
+  on.sessionEvent(({ header }, event) => {
     const news = newsIn(event)
     if (!news || !isResumable(header)) return
     plugin

@@ -166,8 +166,8 @@ function warmEarly(host) {
     // The run itself reports whatever goes wrong.
     host.plugin.ask('delegations.warm', parentOf(host, session)).catch(() => {})
   }
-  host.ctx.on('session/event', (session, { type, data }) => type === 'assistant/chunk' && watch(session, data.chunk))
-  host.ctx.on('agent/assistant-stream', ({ agent, frame }) => {
+  host.on.sessionEvent((session, { type, data }) => type === 'assistant/chunk' && watch(session, data.chunk))
+  host.on.streamFrame(({ agent, frame }) => {
     if (frame.type === 'chunk') watch(agent.session, frame.chunk)
   })
 }
