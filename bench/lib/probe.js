@@ -1,5 +1,5 @@
 // A dsh plugin that reports on its process, and the calls that ask it.
-import { readdirSync, realpathSync } from 'node:fs'
+import { globSync, readdirSync, readFileSync, realpathSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -37,7 +37,8 @@ export async function withCost(dsh, work) {
   const before = await atRest(dsh)
   const figures = await work()
   const after = await atRest(dsh)
-  return { ...figures, cpuMs: after.cpuMs - before.cpuMs, stallMs: after.stallMs, peakMb: after.peakMb - before.peakMb }
+  const rise = figure => [figure, after[figure] - before[figure]]
+  return { ...figures, ...Object.fromEntries(['cpuMs', 'v8Ms', 'peakMb'].map(rise)), stallMs: after.stallMs }
 }
 
 /**
@@ -50,16 +51,26 @@ function returnFreePages() {
   koffi.load('libc.so.6').func('int malloc_trim(size_t)')(0)
 }
 
+/** The processor time of V8's helper threads, which mostly collect garbage. Only Linux tells it. */
+function v8Clock() {
+  const read = (thread, file) => readFileSync(`${thread}/${file}`, 'utf8')
+  // Other threads come and go, and these last as long as the process.
+  const isHelper = thread => read(thread, 'comm') === 'V8Worker\n'
+  const helpers = globSync('/proc/self/task/*').filter(isHelper)
+  return () => helpers.reduce((sum, thread) => sum + parseInt(read(thread, 'schedstat')) / 1e6, 0)
+}
+
 export const inject = ['agents']
 
 export function apply(ctx) {
   setFlagsFromString('--expose-gc')
   const collect = runInNewContext('gc')
-  const delays = monitorEventLoopDelay()
+  const [delays, v8Ms] = [monitorEventLoopDelay(), v8Clock()]
   const tell = figures => console.error(`probe: ${JSON.stringify(figures)}`)
   process.on('SIGWINCH', () => {
     const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage()
-    tell({ cpuMs: (userCPUTime + systemCPUTime) / 1000, stallMs: delays.max / 1e6, peakMb: (maxRSS * 1024) / 1e6 })
+    const cpuMs = (userCPUTime + systemCPUTime) / 1000
+    tell({ cpuMs, v8Ms: v8Ms(), stallMs: delays.max / 1e6, peakMb: (maxRSS * 1024) / 1e6 })
     delays.reset()
     delays.enable()
   })

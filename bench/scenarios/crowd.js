@@ -23,6 +23,7 @@ const FIGURES = [
   ['lag', 'Median token lag', 'ms'],
   ['behind', 'Furthest behind, of the clean answers', 'ms'],
   ['cpuMs', 'Processor time of dsh', 'ms'],
+  ['workMs', "The same, without V8's helper threads", 'ms'],
 ]
 
 function measure(label) {
@@ -36,7 +37,9 @@ function measure(label) {
     const callsBefore = (await world.feishu.calls()).length
     const figures = await withCost(world.dsh, () => answer(chats, shape))
     const calls = (await world.feishu.calls()).slice(callsBefore)
-    return { ...figures, calls: calls.length, refused: calls.filter(call => call.code !== 0).length }
+    // Garbage collection varies between equal runs by more than a bridge takes.
+    const workMs = figures.cpuMs - figures.v8Ms
+    return { ...figures, workMs, calls: calls.length, refused: calls.filter(call => call.code !== 0).length }
   })
 }
 
@@ -48,11 +51,12 @@ function sum(answers) {
 export async function run({ repeats }) {
   const results = await interleaved(Object.keys(RUNS), repeats, measure)
   const { floor, sdk, ours, harsh } = results
-  const each = ({ cpuMs, clean }) => (cpuMs - floor.cpuMs) / clean
+  const each = ({ workMs, clean }) => (workMs - floor.workMs) / clean
   return [
     `## ${CHATS} chats at once`,
     'Each gets the 8 s answer in an open session. A clean answer has every word once and in order, and no card ' +
-      `left streaming. dsh alone takes ${amount(floor.cpuMs, 'ms')} of processor time for the same turns.`,
+      `left streaming. dsh alone takes ${amount(floor.cpuMs, 'ms')} of processor time for the same turns, or ` +
+      `${amount(floor.workMs, 'ms')} without V8's helper threads, which the target leaves out.`,
     figureTable(COLUMNS, FIGURES, results),
     targetTable([
       ['Harshest limits: answers that are not clean', CHATS - harsh.clean, 0, ''],

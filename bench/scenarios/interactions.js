@@ -59,7 +59,8 @@ const hasButton = label => message => message.card?.buttons.some(button => butto
 
 async function decisions(world, chat, size) {
   const { feishu, model, dsh } = world
-  const command = bash(`true ${prose(size)}`, { sandbox_permissions: 'danger-full-access', justification: 'To time it' })
+  const unconfined = { sandbox_permissions: 'danger-full-access', justification: 'To time it' }
+  const command = bash(`true ${prose(size)}`, unconfined)
   async function decided(tool, label, decide) {
     const asked = await call(world, chat, tool, hasButton(label))
     const ms = await decide(asked)
