@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { DatabaseSync } from 'node:sqlite'
 import { after, describe, test } from 'node:test'
 import { bash, saidBy } from './support/chat.js'
 import { invitedGroup, newPerson } from './support/people.js'
@@ -223,6 +224,9 @@ test("a member's reminder is limited after a restart, and so are other presets' 
   await decide(group, /schedule_create/, 'Allow once')
   await group.finished(sent)
   await dsh.stop()
+  const database = new DatabaseSync(join(dsh.home, 'lark/lark.db'))
+  database.exec("INSERT INTO speakers VALUES ('a damaged row, which must cost no other', '[', NULL)")
+  database.close()
   const schedule = { insert: [{ id: 'schedule', name: '@deepseek-ai/dsh-schedule' }] }
   dsh.patch([schedule, { id: 'agent-presets', config: { default: 'code' } }])
   await world.restart()
