@@ -135,7 +135,9 @@ describe('Feishu / Lark', () => {
     await row('· stop').waitFor({ state: 'detached' })
     await go('Older')
     await sees('Page 2')
-    assert.ok((await page.locator('.lark-dense .lark-row').first().boundingBox()).y > 0)
+    // The number changes before the rows do, and a row that has just been replaced has no box.
+    const first = page.locator('.lark-dense .lark-row').first()
+    assert.ok((await until(() => first.boundingBox(), 'the first row')).y > 0)
   })
 
   test("answers a chat's approval and question", async () => {
