@@ -25,7 +25,7 @@ const offering = (chat, label, words) =>
 
 /** Delegates for the chat's session as dsh does from 0.2.1 on, and gives the run's id. */
 async function activate(chat, task) {
-  const [, session] = (await chat.command('/status')).text.match(/Session\s.* · (\w{8})/)
+  const session = await chat.shortSessionId()
   return (await atDesk(dsh, 'activate', { session, task })).id
 }
 

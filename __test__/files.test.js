@@ -158,7 +158,7 @@ describe('files', { concurrency: true }, () => {
     await model.script('f-greeting', 'Hello.')
     await model.script('f-helping', sendFile('.env'), 'No luck.')
     await chat.ask('f-greeting')
-    const [, short] = (await chat.command('/status')).text.match(/Session\s.* · (\w{8})/)
+    const short = await chat.shortSessionId()
     const { sessionId } = (await callWeb(dsh, 'session.list', {})).items.find(it => it.sessionId.includes(short))
     await callWeb(dsh, 'session.prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text: 'f-helping' }] })
     assert.match(saidBy('tool', await model.untilRequest('f-helping', (_, index) => index === 1)), /not sent.*secrets/)

@@ -46,6 +46,8 @@ export async function openChat({ feishu }, options = {}) {
     ask: async (text, extra) => chat.finished(await chat.say(text, extra)),
     /** Sends a command and gives its reply. */
     command: async (text, extra) => chat.reply(await chat.say(text, extra)),
+    /** The part of its session's id that `/status` shows. */
+    shortSessionId: async () => (await chat.command('/status')).text.match(/Session\s.* · (\w{8})/)[1],
   }
   return chat
 }

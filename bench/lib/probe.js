@@ -42,8 +42,8 @@ export async function withCost(dsh, work) {
 }
 
 /**
- * By the luck of its layout, glibc keeps some 5 MB of freed memory in one start and not in the next, with or without a
- * plugin. dsh has loaded koffi already, so asking for them back costs every contender the same.
+ * glibc keeps 5 to 10 MB of freed pages, which hide how much is in use. dsh has loaded koffi already, so asking for
+ * them back costs every contender the same.
  */
 function returnFreePages() {
   if (process.platform !== 'linux') return

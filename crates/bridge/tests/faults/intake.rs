@@ -157,22 +157,24 @@ async fn a_huge_message_and_a_flood_are_refused_once() {
     assert!(rig.dsh.prompts().is_empty());
 }
 
-#[tokio::test]
-async fn a_comment_that_lark_keeps_failing_to_read_is_given_up() {
+async fn comment_while_failing(endpoint: &str, code: i64) -> Rig {
     let rig = Rig::start().await;
-    rig.sim.fail(Fault { endpoint: Some("comment.query".into()), code: 1_069_399, times: None, ..Fault::default() });
+    rig.sim.fail(Fault { endpoint: Some(endpoint.into()), code, times: None, ..Fault::default() });
     let comment = serde_json::json!({ "file": "Doc1", "text": "<@bot> a question" });
     rig.sim.write_comment(serde_json::from_value(comment).unwrap()).unwrap();
+    rig
+}
+
+#[tokio::test]
+async fn a_comment_that_lark_keeps_failing_to_read_is_given_up() {
+    let rig = comment_while_failing("comment.query", 1_069_399).await;
     rig.hurried(rig.sees("oc_owner", "could not be read")).await;
     rig.rest().await;
 }
 
 #[tokio::test]
 async fn an_answer_that_a_document_keeps_failing_to_take_goes_to_the_direct_chat() {
-    let rig = Rig::start().await;
-    rig.sim.fail(Fault { endpoint: Some("comment.reply".into()), code: 1_069_301, times: None, ..Fault::default() });
-    let comment = serde_json::json!({ "file": "Doc1", "text": "<@bot> a question" });
-    rig.sim.write_comment(serde_json::from_value(comment).unwrap()).unwrap();
+    let rig = comment_while_failing("comment.reply", 1_069_301).await;
     rig.hurried(rig.sees("oc_owner", "so the answer is here")).await;
     assert!((2..10).contains(&rig.calls("comment.reply").len()));
 }
